@@ -1,0 +1,1 @@
+"""Queries, exports, calibration and studies."""

@@ -1,0 +1,1 @@
+"""Dask graphs, and the cluster that runs them."""

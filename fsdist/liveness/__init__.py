@@ -1,0 +1,1 @@
+"""A table of features to a model, predictions and error rates."""

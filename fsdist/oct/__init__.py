@@ -1,0 +1,1 @@
+"""One OCT volume to its layers, scores, verdict and prints."""

@@ -1,0 +1,1 @@
+"""One fingerprint image to its features."""

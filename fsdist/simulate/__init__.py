@@ -1,0 +1,1 @@
+"""Volumes and prints with known truth."""

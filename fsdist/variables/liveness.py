@@ -1,0 +1,5 @@
+"""The results of spoof detection."""
+
+from fsdist.variables.variable import Variable
+
+VARIABLES: list[Variable] = []
