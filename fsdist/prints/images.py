@@ -1,0 +1,162 @@
+"""Users' arrays as grey images, at the resolution that a method needs, with a print in them."""
+
+import math
+from numbers import Real
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image
+
+from fsdist.errors import ScanError
+
+Grey = NDArray[np.uint8]
+
+MM_PER_INCH = 25.4
+LEAST_PPI, MOST_PPI = 200, 5000
+MOST_PIXELS = 64_000_000
+LEAST_SIDE_MM = 3.5
+
+_SENSOR_BITS = (8, 10, 12, 16)
+
+# A patch is 32x32 samples at about 500 ppi: three ridges wide.
+_PATCH = 32
+_LEAST_PATCHES = 2
+_LEAST_COHERENCE = 0.45
+_LEAST_SWING = 0.2  # grey levels
+_LEAST_SMOOTHNESS = 1.4  # 1 for white noise, about 8 for clean ridges
+
+
+def as_grey(image: ArrayLike) -> Grey:
+    """Return `image` as rows and columns of 8-bit grey.
+
+    Colour becomes luma, and what is transparent becomes white. Integers have the fewest of 8, 10,
+    12 and 16 bits that hold them. Floats run from 0 to 1, or are such integers.
+    """
+    if isinstance(image, Image.Image) and image.mode in ("P", "PA", "CMYK", "YCbCr", "HSV"):
+        image = image.convert("RGBA")
+    try:
+        pixels = np.asarray(image)
+    except ValueError:
+        raise ScanError("the image's rows differ in length. Give a 2D array.") from None
+    if pixels.dtype.kind not in "buif":
+        raise ScanError(f"an image must be an array of grey levels, not {pixels.dtype} values.")
+    if pixels.ndim == 3 and pixels.shape[2] == 1:
+        pixels = pixels[..., 0]
+    has_channels = pixels.ndim == 3 and pixels.shape[2] in (2, 3, 4)
+    if pixels.size == 0 or not (pixels.ndim == 2 or has_channels):
+        raise ScanError(
+            f"an array of shape {pixels.shape} is not an image. Give (rows, columns), "
+            "or (rows, columns, channels) for colour."
+        )
+    _require_within_limit(*pixels.shape[:2])
+    pixels = _as_bytes(pixels)
+    if has_channels:
+        colour = Image.fromarray(pixels).convert("RGBA")
+        page = Image.new("RGBA", colour.size, "white")
+        pixels = np.array(Image.alpha_composite(page, colour).convert("L"))
+    # Numba would compile every kernel a second time for a read-only array.
+    return np.require(pixels, requirements=["C", "W", "E"])
+
+
+def _as_bytes(pixels: NDArray) -> Grey:
+    if pixels.dtype == np.uint8:
+        return pixels
+    least, most = float(pixels.min()), float(pixels.max())
+    if not math.isfinite(least + most):
+        raise ScanError("the image holds NaN or infinite values. Fill them with the background.")
+    whites = [2**bits - 1 for bits in _SENSOR_BITS]
+    if pixels.dtype.kind in "bf":
+        whites.insert(0, 1)
+    # Filters leave floats a little outside their range.
+    slack = 0.25 if pixels.dtype.kind == "f" else 0
+    for white in whites:
+        if -slack * white <= least and most <= (1 + slack) * white:
+            return np.rint(pixels * np.float32(255 / white)).clip(0, 255).astype(np.uint8)
+        if most <= white:
+            break
+    raise ScanError(
+        f"the image's grey levels run from {least:g} to {most:g}. "
+        "Scale them to lie within 0 to 1, 0 to 255 or 0 to 65535."
+    )
+
+
+def _require_within_limit(rows: int, columns: int) -> None:
+    if rows * columns > MOST_PIXELS:
+        raise ScanError(
+            f"{rows}x{columns} pixels is more than the limit of {MOST_PIXELS:,}. "
+            "Crop the image to one finger."
+        )
+
+
+def require_resolution(ppi: float) -> None:
+    """Refuse what cannot be the resolution of a fingerprint sensor."""
+    if not (isinstance(ppi, Real) and LEAST_PPI <= float(ppi) <= MOST_PPI):
+        raise ScanError(
+            f"the resolution must be a number from {LEAST_PPI} to {MOST_PPI} ppi, not {ppi!r}. "
+            "Most sensors have 500 or 1000."
+        )
+
+
+def resample(image: Grey, ppi: float, to_ppi: float) -> Grey:
+    """Return the same field at `to_ppi`: by whole boxes of pixels first, then by Lanczos."""
+    require_resolution(ppi)
+    rows, columns = (max(1, round(side * to_ppi / ppi)) for side in image.shape)
+    if (rows, columns) == image.shape:
+        return image
+    _require_within_limit(rows, columns)
+    picture = Image.fromarray(image)
+    if (ppi / to_ppi) % 1 == 0:
+        return np.array(picture.reduce(round(ppi / to_ppi)))
+    return np.array(picture.resize((columns, rows), Image.Resampling.LANCZOS, reducing_gap=1.0))
+
+
+def require_print(image: Grey, ppi: float) -> None:
+    """Raise ScanError with the reason if `image` is too small to judge or shows no ridges."""
+    require_resolution(ppi)
+    least_side = math.ceil(LEAST_SIDE_MM / MM_PER_INCH * ppi)
+    if min(image.shape) < least_side:
+        raise ScanError(
+            f"the image is too small: {image.shape[0]}x{image.shape[1]} pixels, and a print at "
+            f"{ppi:g} ppi needs {least_side} each way. Check the resolution, or capture it again."
+        )
+    if not _shows_ridges(image, max(1, round(ppi / 500))):
+        raise ScanError("the image is blank: it shows no ridges. Capture the finger again.")
+
+
+@njit(cache=True, nogil=True)
+def _shows_ridges(image: Grey, step: int) -> bool:
+    """Look at overlapping patches from the middle down, and stop at the first few with ridges."""
+    reach, stride = (_PATCH + 4) * step, _PATCH // 2 * step
+    rows = (image.shape[0] - reach) // stride + 1
+    found = 0
+    for row in range(rows):
+        top = (row + rows // 2) % rows * stride
+        for left in range(0, image.shape[1] - reach + 1, stride):
+            found += _is_ridged(image, top + 2 * step, left + 2 * step, step)
+        if found >= _LEAST_PATCHES:
+            return True
+    # Too few pixels for a patch, as at the lowest resolutions: only flatness can be told.
+    return min(image.shape) < reach + stride and image.min() < image.max()
+
+
+@njit(cache=True, nogil=True)
+def _is_ridged(image: Grey, top: int, left: int, step: int) -> bool:
+    """Ridges rise and fall (unlike a gradient or an edge), smoothly and one way (unlike noise)."""
+    xx = yy = xy = net_x = net_y = travel = fine = 0
+    for y in range(top, top + _PATCH * step, step):
+        for x in range(left, left + _PATCH * step, step):
+            here = np.int64(image[y, x])
+            dx = np.int64(image[y, x + 2 * step]) - np.int64(image[y, x - 2 * step])
+            dy = np.int64(image[y + 2 * step, x]) - np.int64(image[y - 2 * step, x])
+            xx += dx * dx
+            yy += dy * dy
+            xy += dx * dy
+            net_x += dx
+            net_y += dy
+            travel += abs(dx) + abs(dy)
+            fine += (image[y, x + step] - here) ** 2 + (image[y + step, x] - here) ** 2
+    swing = travel - abs(net_x) - abs(net_y)
+    if swing < max(0.6 * travel, _LEAST_SWING * _PATCH**2) or xx + yy < _LEAST_SMOOTHNESS * fine:
+        return False
+    return math.hypot(xx - yy, 2 * xy) >= _LEAST_COHERENCE * (xx + yy)
