@@ -4,27 +4,20 @@ import math
 from numbers import Real
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from fsdist.errors import ScanError
+from fsdist.prints.contact import shows_contact
 
 Grey = NDArray[np.uint8]
 
 MM_PER_INCH = 25.4
-LEAST_PPI, MOST_PPI = 200, 5000
+LEAST_PPI, MOST_PPI = 250, 5000
 MOST_PIXELS = 64_000_000
 LEAST_SIDE_MM = 3.5
 
 _SENSOR_BITS = (8, 10, 12, 16)
-
-# A patch is 32x32 samples at about 500 ppi: three ridges wide.
-_PATCH = 32
-_LEAST_PATCHES = 2
-_LEAST_COHERENCE = 0.45
-_LEAST_SWING = 0.2  # grey levels
-_LEAST_SMOOTHNESS = 1.4  # 1 for white noise, about 8 for clean ridges
 
 
 def as_grey(image: ArrayLike) -> Grey:
@@ -120,43 +113,5 @@ def require_print(image: Grey, ppi: float) -> None:
             f"the image is too small: {image.shape[0]}x{image.shape[1]} pixels, and a print at "
             f"{ppi:g} ppi needs {least_side} each way. Check the resolution, or capture it again."
         )
-    if not _shows_ridges(image, max(1, round(ppi / 500))):
+    if not shows_contact(image, ppi):
         raise ScanError("the image is blank: it shows no ridges. Capture the finger again.")
-
-
-@njit(cache=True, nogil=True)
-def _shows_ridges(image: Grey, step: int) -> bool:
-    """Look at overlapping patches from the middle down, and stop at the first few with ridges."""
-    reach, stride = (_PATCH + 4) * step, _PATCH // 2 * step
-    rows = (image.shape[0] - reach) // stride + 1
-    found = 0
-    for row in range(rows):
-        top = (row + rows // 2) % rows * stride
-        for left in range(0, image.shape[1] - reach + 1, stride):
-            found += _is_ridged(image, top + 2 * step, left + 2 * step, step)
-        if found >= _LEAST_PATCHES:
-            return True
-    # Too few pixels for a patch, as at the lowest resolutions: only flatness can be told.
-    return min(image.shape) < reach + stride and image.min() < image.max()
-
-
-@njit(cache=True, nogil=True)
-def _is_ridged(image: Grey, top: int, left: int, step: int) -> bool:
-    """Ridges rise and fall (unlike a gradient or an edge), smoothly and one way (unlike noise)."""
-    xx = yy = xy = net_x = net_y = travel = fine = 0
-    for y in range(top, top + _PATCH * step, step):
-        for x in range(left, left + _PATCH * step, step):
-            here = np.int64(image[y, x])
-            dx = np.int64(image[y, x + 2 * step]) - np.int64(image[y, x - 2 * step])
-            dy = np.int64(image[y + 2 * step, x]) - np.int64(image[y - 2 * step, x])
-            xx += dx * dx
-            yy += dy * dy
-            xy += dx * dy
-            net_x += dx
-            net_y += dy
-            travel += abs(dx) + abs(dy)
-            fine += (image[y, x + step] - here) ** 2 + (image[y + step, x] - here) ** 2
-    swing = travel - abs(net_x) - abs(net_y)
-    if swing < max(0.6 * travel, _LEAST_SWING * _PATCH**2) or xx + yy < _LEAST_SMOOTHNESS * fine:
-        return False
-    return math.hypot(xx - yy, 2 * xy) >= _LEAST_COHERENCE * (xx + yy)
