@@ -40,9 +40,9 @@ def _shows_contact(image: NDArray[np.uint8], step: int) -> bool:
     for row in range(rows):
         top = (row + rows // 2) % rows * stride
         for left in range(0, image.shape[1] - reach + 1, stride):
-            travel, swing, coherence, smoothness = _texture(image, top, left, step)
-            bare = min(bare, travel)
-            if swing >= _RIDGE_EVENNESS * travel and smoothness >= _RIDGE_SMOOTHNESS:
+            change, swing, coherence, smoothness = _texture(image, top, left, step)
+            bare = min(bare, change)
+            if swing >= _RIDGE_EVENNESS * change and smoothness >= _RIDGE_SMOOTHNESS:
                 clean = swing >= _CLEAN_SWING and coherence >= _CLEAN_COHERENCE
                 ridged += clean or (swing >= _STRONG_SWING and coherence >= _STRONG_COHERENCE)
             if smoothness >= _SMEAR_SMOOTHNESS and swing > smears.min():
@@ -56,14 +56,14 @@ def _shows_contact(image: NDArray[np.uint8], step: int) -> bool:
 def _texture(
     image: NDArray[np.uint8], top: int, left: int, step: int
 ) -> tuple[float, float, float, float]:
-    """Return a patch's travel, swing, coherence and smoothness.
+    """Return a patch's change, swing, coherence and smoothness.
 
-    Travel is the mean change in grey level. Swing is the part that both rises and falls, in the
+    Change is the RMS step in grey level. Swing is the part that both rises and falls, in the
     calmest quarter, so shading, an edge or a line has none. Coherence is 1 for texture that all
     runs one way. Smoothness is 1 for white noise and about 8 for clean ridges.
     """
     half = _PATCH // 2 * step
-    xx = yy = xy = fine = total = 0
+    xx = yy = xy = fine = 0
     swing = np.inf
     for quarter in range(4):
         first_y = top + 2 * step + quarter // 2 * half
@@ -82,6 +82,5 @@ def _texture(
                 travel += abs(dx) + abs(dy)
                 fine += (image[y, x + step] - here) ** 2 + (image[y + step, x] - here) ** 2
         swing = min(swing, (travel - abs(net_x) - abs(net_y)) / (_PATCH // 2) ** 2)
-        total += travel
     energy = max(xx + yy, 1)
-    return total / _PATCH**2, swing, math.hypot(xx - yy, 2 * xy) / energy, energy / max(fine, 1)
+    return math.sqrt(energy) / _PATCH, swing, math.hypot(xx - yy, 2 * xy) / energy, energy / max(fine, 1)

@@ -1,0 +1,1 @@
+"""Prints of live fingers and spoofs, with known truth."""
