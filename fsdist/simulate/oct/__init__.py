@@ -1,0 +1,1 @@
+"""OCT volumes of fingers, with known truth."""

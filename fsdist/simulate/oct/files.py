@@ -1,0 +1,153 @@
+"""Simulated volumes as the ordinary files that a scanner saves, with a table of the truth."""
+
+import csv
+import io
+import tempfile
+from collections.abc import Callable, Iterator
+from shutil import copyfileobj
+from typing import NamedTuple
+
+import numpy as np
+import tifffile
+import tomli_w
+from numpy.typing import NDArray
+from PIL import Image
+
+from fsdist.errors import FsdistError
+from fsdist.locations import Location, absolute, write_file, writing
+from fsdist.profile.scanner import BUILT_IN, PAPER_SHAPE, Scanner, load_scanner
+from fsdist.simulate.oct.rendering import render
+from fsdist.simulate.oct.scene import Scene, Shape, build_scene, possible_defects
+from fsdist.simulate.oct.traits import Fake
+
+SCANS_PER_SUBJECT = 4
+DEFECT_SHARE = 0.2
+_SLAB_ROWS = 32
+
+
+class _Plan(NamedTuple):
+    seed: int
+    defect: str
+    fake: Fake | None
+
+
+def write_volumes(
+    folder: Location,
+    count: int = 12,
+    seed: int = 0,
+    *,
+    scanner: Scanner | Location = "oct-finger",
+    cover_glass: bool = False,
+    shape: Shape = PAPER_SHAPE,
+    fakes: float = 0,
+    on_scan: Callable[[], object] = lambda: None,
+) -> list[dict[str, str]]:
+    """Write `count` volumes and `truth.csv`, and return the rows of that table.
+
+    Most scans are good, and `fakes` is the share that shows a fake finger. `cover_glass` adds
+    a glass to the scanner. Unless `ingest` would assume the right profile, it is written to
+    `scanner.toml`. `on_scan` is called after each volume.
+    """
+    if count < 1 or seed < 0 or min(shape) < 3 or not 0 <= fakes <= 1:
+        raise FsdistError(
+            "A simulation needs a count of 1 or more, a seed of 0 or more, 3 or more voxels "
+            "along each axis, and a share of fakes from 0 to 1."
+        )
+    profile = load_scanner(scanner)
+    profile = profile.model_copy(update={"cover_glass": profile.cover_glass or cover_glass})
+    root = absolute(folder)
+    rows = []
+    for index, plan in enumerate(_plans(count, seed, profile, fakes)):
+        scene = build_scene(plan.seed, plan.defect, profile, shape, fake=plan.fake)
+        subject, touch = divmod(index, SCANS_PER_SUBJECT)
+        name = f"subject-{subject + 1:03}/scan-{touch + 1}"
+        _WRITERS[index % len(_WRITERS)](f"{root}/{name}", scene)
+        rows.append(_truth_row(name, subject, scene))
+        on_scan()
+    _write_table(f"{root}/truth.csv", rows)
+    if profile != BUILT_IN["oct-finger"] or tuple(shape) != PAPER_SHAPE:
+        # The files are in the default layout, whatever the real scanner's is.
+        facts = profile.model_dump(include={"voxel_um", "cover_glass", "dead_zone_um"})
+        write_file(f"{root}/scanner.toml", tomli_w.dumps(facts).encode())
+    return rows
+
+
+def _plans(count: int, seed: int, scanner: Scanner, fakes: float) -> list[_Plan]:
+    """Give each defect one scan while most stay good, and a fifth of a larger set a defect."""
+    rng = np.random.default_rng(seed)
+    # A volume that is too small has another shape, which the default profile would refuse.
+    defects = [each for each in possible_defects(scanner) if each not in ("none", "too_small")]
+    flawed = max(min(len(defects), (count - 1) // 2), round(DEFECT_SHARE * count))
+    faked = round(fakes * count)
+    plans = []
+    for index, own_seed in enumerate(rng.integers(2**62, size=count)):
+        defect = defects[index % len(defects)] if index < flawed else "none"
+        fake: Fake = "film" if index % 2 else "solid"
+        is_fake = index >= count - faked and defect != "no_finger"
+        plans.append(_Plan(int(own_seed), defect, fake if is_fake else None))
+    return [plans[index] for index in rng.permutation(count)]
+
+
+def _truth_row(name: str, subject: int, scene: Scene) -> dict[str, str]:
+    truth, traits = scene.truth, scene.truth.traits
+    label = "spoof" if traits.fake else "live"
+    return {
+        "scan": name,
+        "true_defect": truth.defect,
+        "truth": "good" if truth.good else "bad",
+        "subject": name.partition("/")[0],
+        "label": "" if truth.defect == "no_finger" else label,
+        "material": f"{traits.material} {traits.fake}" if traits.fake else "",
+        "split": "test" if subject % 3 == 2 else "train",
+        "simulated": "true",
+    }
+
+
+def _write_table(path: str, rows: list[dict[str, str]]) -> None:
+    text = io.StringIO()
+    table = csv.DictWriter(text, list(rows[0]))
+    table.writeheader()
+    table.writerows(rows)
+    write_file(path, text.getvalue().encode())
+
+
+def _slabs(scene: Scene) -> Iterator[NDArray[np.uint8]]:
+    for start in range(0, scene.shape[0], _SLAB_ROWS):
+        yield render(scene, start, start + _SLAB_ROWS)
+
+
+def _images(scene: Scene) -> Iterator[NDArray[np.uint8]]:
+    for slab in _slabs(scene):
+        yield from (np.ascontiguousarray(bscan.T) for bscan in slab)
+
+
+def _write_npy(stem: str, scene: Scene) -> None:
+    header = {"descr": "|u1", "fortran_order": False, "shape": tuple(map(int, scene.shape))}
+    with writing(f"{stem}.npy") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        for slab in _slabs(scene):
+            file.write(slab.tobytes())
+
+
+def _write_tiff(stem: str, scene: Scene) -> None:
+    rows, columns, depth = scene.shape
+    # A TIFF writer seeks, which an upload cannot.
+    with tempfile.NamedTemporaryFile() as stack, writing(f"{stem}.tif") as file:
+        tifffile.imwrite(
+            stack.name,
+            _images(scene),
+            shape=(rows, depth, columns),
+            dtype=np.uint8,
+            photometric="minisblack",
+        )
+        copyfileobj(stack, file)
+
+
+def _write_bscans(stem: str, scene: Scene) -> None:
+    for number, image in enumerate(_images(scene), start=1):
+        encoded = io.BytesIO()
+        Image.fromarray(image).save(encoded, "BMP")
+        write_file(f"{stem}/{number}.bmp", encoded.getbuffer())
+
+
+_WRITERS = (_write_npy, _write_tiff, _write_npy, _write_bscans, _write_npy)
