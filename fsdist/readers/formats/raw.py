@@ -1,0 +1,49 @@
+"""Bare voxels, as the scanner profile describes them."""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from fsdist.errors import ScanError
+from fsdist.profile.layout import FileLayout
+from fsdist.readers.planes import ARRAY_AXES, Planes
+
+
+@contextmanager
+def open_planes(file: BinaryIO, layout: FileLayout) -> Iterator[Planes]:
+    if not layout.raw or not layout.shape:
+        raise ScanError(
+            "a raw file does not say what it holds. In the scanner profile, set "
+            'shape = [y, x, z] and raw = { dtype = "uint8" }.'
+        )
+    axes = layout.axes or ARRAY_AXES
+    shape = tuple(layout.shape[ARRAY_AXES.index(axis)] for axis in axes)
+    dtype = np.dtype(layout.raw.dtype).newbyteorder(layout.raw.byte_order)
+    size = file.seek(0, os.SEEK_END)
+    expected = layout.raw.header_bytes + math.prod(shape) * dtype.itemsize
+    if size != expected:
+        raise ScanError(
+            f"it has {size:,} bytes, but the scanner profile describes {expected:,}. "
+            "Copy it in again, or correct shape and raw in the profile."
+        )
+    yield contiguous_planes(file, layout.raw.header_bytes, shape, dtype, axes)
+
+
+def contiguous_planes(
+    file: Any, offset: int, shape: tuple[int, ...], dtype: np.dtype, axes: str
+) -> Planes:
+    """Read voxels that follow each other from `offset`. Mapping them would hold their pages."""
+
+    def blocks(count: int) -> Iterator[np.ndarray]:
+        file.seek(offset)
+        for start in range(0, shape[0], count):
+            block = np.empty((min(count, shape[0] - start), *shape[1:]), dtype)
+            if file.readinto(block.reshape(-1).view(np.uint8).data) < block.nbytes:
+                raise ScanError("it is cut short. Copy it in again.")
+            yield block
+
+    return Planes(shape, dtype, axes, blocks)
