@@ -1,0 +1,1 @@
+from .stages import nfiq as nfiq
