@@ -9,9 +9,14 @@ _LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
 
 
 def grey_from_channels(pixels: np.ndarray, colour: Colour) -> np.ndarray:
-    """Return grey that was saved as RGB exactly as it was. Alpha is dropped."""
+    """Return grey that was saved as RGB exactly as it was.
+
+    Luminance is that of the image laid on white paper. Otherwise alpha is dropped.
+    """
     if pixels.ndim == 2:
         return pixels
+    if colour == "luminance" and pixels.shape[-1] in (2, 4) and pixels.dtype.kind == "u":
+        pixels = _on_white(pixels)
     if pixels.shape[-1] < 3 or _is_grey(pixels).all():
         return pixels[..., 0]
     if colour != "luminance":
@@ -43,6 +48,14 @@ def grey_from_palette(indices: np.ndarray, palette: np.ndarray, colour: Colour) 
 def inverted(pixels: np.ndarray, bits: int) -> np.ndarray:
     """Return an image in which zero meant white as one in which it means black."""
     return pixels.dtype.type(2**bits - 1) - pixels if pixels.dtype.kind == "u" else -1 - pixels
+
+
+def _on_white(pixels: np.ndarray) -> np.ndarray:
+    white = np.iinfo(pixels.dtype).max
+    colours, alpha = pixels[..., :-1], pixels[..., -1:]
+    if alpha.min() == white or not alpha.any():  # some writers leave the channel unset
+        return colours
+    return np.rint(white - (white - colours) * (alpha / white)).astype(pixels.dtype)
 
 
 def _is_grey(rgb: np.ndarray) -> np.ndarray:

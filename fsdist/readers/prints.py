@@ -7,16 +7,14 @@ import numpy as np
 
 from fsdist.errors import ScanError
 from fsdist.readers.files import blaming, fetch_images
-from fsdist.readers.images import GreyImage, decode_image
+from fsdist.readers.images import decode_image
 from fsdist.readers.limits import MAX_PRINT_PIXELS
 from fsdist.readers.listing import Input
+from fsdist.readers.wsq import WSQ_START, decode_wsq
 
 # Screens, cameras and editors write 72, 96, 300 or 350 whatever the image shows.
 _BELIEVABLE_PPI = (361, 5000)
 _SENSOR_BITS = (8, 10, 12, 14, 16)
-
-_WSQ_START = b"\xff\xa0"
-_WSQ_FRAME = b"\xff\xa2"
 
 
 class PrintImage(NamedTuple):
@@ -42,8 +40,8 @@ def read_prints(inputs: Iterable[Input]) -> Iterator[PrintImage | ScanError]:
 
 
 def decode_print(content: bytes) -> PrintImage:
-    if content.startswith(_WSQ_START):
-        pixels, ppi = _decode_wsq(content)
+    if content.startswith(WSQ_START):
+        pixels, ppi = decode_wsq(content)
     else:
         pixels, ppi = decode_image(content, "luminance", MAX_PRINT_PIXELS)
     return PrintImage(np.ascontiguousarray(_eight_bit(pixels)), _believable(ppi))
@@ -69,7 +67,3 @@ def _eight_bit(pixels: np.ndarray) -> np.ndarray:
         return np.rint(pixels * 255).astype(np.uint8)
     bits = next(bits for bits in _SENSOR_BITS if high < 2**bits)
     return (pixels.astype(np.uint16) >> (bits - 8)).astype(np.uint8)
-
-
-def _decode_wsq(content: bytes) -> GreyImage:
-    raise NotImplementedError

@@ -1,0 +1,66 @@
+"""The cells of a CSV, TSV or Excel file, as text."""
+
+import csv
+import datetime
+import io
+import zipfile
+from collections.abc import Iterator
+
+from fsdist.errors import FsdistError
+from fsdist.readers.limits import MAX_TABLE_BYTES, MIB
+
+Rows = Iterator[list[str]]
+
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_DELIMITERS = "\t;,|"
+
+
+def readings(content: bytes) -> Iterator[Rows]:
+    """Yield each way to read a file: a workbook's sheets, or text cut at each delimiter."""
+    if content.startswith(_WORKBOOK_STARTS):
+        yield from _sheets(content)
+        return
+    text = _decoded(content)
+    for delimiter in _DELIMITERS:
+        lines = io.StringIO(text, newline="")
+        yield csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=False)
+
+
+def _decoded(content: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # What spreadsheets write. A wider choice would guess wrongly from the few letters of a name.
+    found = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if found is None:
+        raise FsdistError("it is neither text nor a workbook. Save it as CSV in UTF-8, or as xlsx.")
+    return str(found)
+
+
+def _sheets(content: bytes) -> Iterator[Rows]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        _check_unpacked_size(content)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        for name in workbook.sheet_names:
+            rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            yield ([_as_shown(cell) for cell in row] for row in rows)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise FsdistError(f"the workbook cannot be read ({error}). Save it again.") from None
+
+
+def _check_unpacked_size(content: bytes) -> None:
+    if content.startswith(b"PK"):
+        parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
+        if sum(part.file_size for part in parts) > MAX_TABLE_BYTES:
+            raise FsdistError(f"unpacked, it is past the limit of {MAX_TABLE_BYTES // MIB} MiB.")
+
+
+def _as_shown(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
+        return str(cell.date())
+    return str(cell)
