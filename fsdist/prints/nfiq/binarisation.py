@@ -16,6 +16,7 @@ from .sums import sum_samples
 _LINES, _LINE_LENGTH = 9, 7
 _REACH = 5  # of the turned grid from its centre
 _FILLING_ROUNDS = 3
+_STRETCH = 64  # pixels searched for holes at a time
 
 # A block and its surroundings are copied to a small patch. With that flattened, a sample lies at
 # one fixed offset from every pixel, and the whole block is summed in one go.
@@ -34,7 +35,7 @@ def binarise(working: Grey, direction: DirectionMap) -> Binary:
     binary = np.zeros((height, width), np.uint8)
     patch = np.zeros(_PATCH * _PATCH + _SPAN, np.uint8)
     _threshold(working, direction, patch, np.empty((2, _SPAN), np.int16), binary)
-    _fill_holes(binary)
+    _fill_holes(binary, binary.ravel())
     return binary
 
 
@@ -66,22 +67,26 @@ def _copy_patch(working: Grey, top: int, left: int, patch: Grey) -> None:
 
 
 @kernel
-def _fill_holes(binary: Binary) -> None:
-    """Flip pixels that differ from both neighbours in their row, and then in their column."""
-    height, width = binary.shape
+def _fill_holes(binary: Binary, pixels: Binary) -> None:
+    """Flip pixels that differ from both neighbours in their row, and then in their column.
+
+    `pixels` is the same image flattened. Its rows can be taken as one, as the margin is blank.
+    """
     for _ in range(_FILLING_ROUNDS):
-        for y in range(height):
-            _take_majority(binary[y, :-2], binary[y, 1:-1], binary[y, 2:])
-        for y in range(1, height - 1):
-            _take_majority(binary[y - 1], binary[y], binary[y + 1])
+        for start in range(0, len(pixels) - 2, _STRETCH):
+            before, line, after = pixels[start:], pixels[start + 1 :], pixels[start + 2 :]
+            _flip_holes(before, line, after[:_STRETCH])
+        for y in range(1, len(binary) - 1):
+            _flip_holes(binary[y - 1], binary[y], binary[y + 1])
 
 
 @subroutine
-def _take_majority(before: Binary, line: Binary, after: Binary) -> None:
+def _flip_holes(before: Binary, line: Binary, after: Binary) -> None:
     """The three may overlap: a pixel then sees the flip of the one before it, as it must."""
-    holes = 0
-    for i in range(len(line)):
+    # Holes are rare, and the processor looks for one dozens of pixels at a time.
+    holes = np.uint8(0)
+    for i in range(len(after)):
         holes = np.uint8(holes | (before[i] ^ line[i]) & (after[i] ^ line[i]))
     if holes:
-        for i in range(len(line)):
-            line[i] = before[i] & after[i] | line[i] & (before[i] | after[i])
+        for i in range(len(after)):
+            line[i] ^= (before[i] ^ line[i]) & (after[i] ^ line[i])

@@ -27,4 +27,4 @@ def kernel(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Let kernels call a function. For Python it stays as it is."""
-    return register_jitable(error_model="numpy", _nrt=False)(function)
+    return register_jitable(error_model="numpy", forceinline=True, _nrt=False)(function)

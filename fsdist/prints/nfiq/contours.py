@@ -69,17 +69,17 @@ def step(binary: Binary, point: Point, sense: int) -> Point:
     own = binary[y, x]
     other = before = binary[y + AROUND_Y[side], x + AROUND_X[side]]
     for turn in range(1, 9):
-        way = (side + sense * turn) & 7
+        way = (side + sense * turn) % 8
         to_x, to_y = x + AROUND_X[way], y + AROUND_Y[way]
         if not is_inside(binary, to_x, to_y):
             break
         colour = binary[to_y, to_x]
         if colour == own and before == other:
             if way % 2 == 0:
-                return Point(to_x, to_y, (way - 2 * sense) & 7)
-            after = (way + sense) & 7
+                return Point(to_x, to_y, (way - 2 * sense) % 8)
+            after = (way + sense) % 8
             if binary[y + AROUND_Y[after], x + AROUND_X[after]] == own:
-                return Point(to_x, to_y, (way - 3 * sense) & 7)
+                return Point(to_x, to_y, (way - 3 * sense) % 8)
         before = colour
     return point
 

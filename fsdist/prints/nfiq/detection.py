@@ -13,7 +13,7 @@ from .contours import EAST, NORTH, SOUTH, WEST, Contour, Point, across
 from .minutiae import BIFURCATION, HALF_TURN, RIDGE_ENDING, Minutia, Minutiae, move
 from .twins import Register, admit
 
-_PIXELS_PER_CANDIDATE = 64  # a poor print has about 100
+_PIXELS_PER_CANDIDATE = 64  # a first guess at the room needed; a poor print has about 100
 _OUT_OF_ROOM = -1
 _NO_KIND = -1
 
@@ -28,6 +28,7 @@ def _kind_of_run(before: int, run: int, after: int) -> int:
 
 
 _KINDS = np.array([_kind_of_run(*pairs) for pairs in np.ndindex(4, 4, 4)])
+# The same table as one bit an entry, which is quicker to ask at every pixel.
 _MINUTIA_BITS = np.uint64(sum(1 << int(history) for history in np.flatnonzero(_KINDS != _NO_KIND)))
 
 
@@ -51,6 +52,7 @@ def _scan(
     contour: Contour,
     register: Register,
 ) -> int:
+    """Enter candidates in the register, and return how many. Erasures take effect at once."""
     height, width = binary.shape
     count = 0
     for horizontal in (True, False):
@@ -74,25 +76,27 @@ def _scan(
                 _describe(candidate, point, kind, direction[block])
                 if high_curvature[block] and not move_to_tip(binary, candidate, contour):
                     continue
-                count += admit(register, count, binary, _cuts_across(horizontal, direction[block]))
+                if admit(register, count, binary, _cuts_across(horizontal, direction[block])):
+                    count += 1
     return count
 
 
 @subroutine
 def _next_run(first: Binary, second: Binary, after: int) -> tuple[int, int, int]:
     """Return the kind, start and end of the next run that is a minutia and starts past `after`."""
-    pair = 2 * first[after] + second[after]
+    first, second = first[after:], second[after:]
+    pair = 2 * first[0] + second[0]
     history = pair * 0b010101  # the pairs of the last three runs
-    for position in range(after + 1, len(first)):
-        previous, pair = pair, 2 * first[position] + second[position]
+    for end in range(len(first) - 1):
+        previous, pair = pair, 2 * first[end + 1] + second[end + 1]
         # Runs end at random, so this is written without a branch for it.
         changed = pair != previous
-        history = history << 2 * changed | pair
-        if _MINUTIA_BITS >> (history & 0b111111) & changed:
-            start = position - 1
+        history = (history << (2 * changed)) | pair
+        if changed & (_MINUTIA_BITS >> (history & 0b111111)):
+            start = end
             while 2 * first[start - 1] + second[start - 1] == previous:
                 start -= 1
-            return _KINDS[history & 0b111111], start, position - 1
+            return _KINDS[history & 0b111111], after + start, after + end
     return _NO_KIND, 0, 0
 
 

@@ -28,7 +28,7 @@ _LEAST_FORK_PROMINENCE = 0.75 * _LEAST_PROMINENCE
 _FORK_STEPS = 2
 _FORK_SHARE = 0.7
 
-_BATCH = 128  # windows at a time
+_BATCH = 256  # windows at a time
 
 
 def estimate_directions(windows: Windows, low_contrast: Flags) -> DirectionMap:

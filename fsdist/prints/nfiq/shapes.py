@@ -31,7 +31,7 @@ def _confirm_holes(minutiae: Minutiae, binary: Binary, flags: Flags) -> None:
         if flags[index]:
             start = point_of(minutiae[index])
             outcome = trace(binary, start, CLOCKWISE, _LONGEST_RIM_OF_A_HOLE, start).outcome
-            flags[index] = outcome == HIT or outcome == VOID
+            flags[index] = outcome in (HIT, VOID)
 
 
 def malformed(minutiae: Minutiae, binary: Binary, low_flow: Flags) -> Flags:

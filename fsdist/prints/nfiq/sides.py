@@ -42,7 +42,7 @@ def _settle(minutiae: Minutiae, binary: Binary, contour: Contour, settled: Flags
 def _find_tip(contour: Contour, direction: int) -> int:
     """Return the only dip, or the lower of two dips with a crest between them.
 
-    A level stretch turns at its middle. As in NIST's method, a sharp turn is placed one point early.
+    A level stretch turns at its middle. NIST's method places a sharp turn one point early.
     """
     turns, tip = 0, _NO_TIP
     last_slope = last_index = 0

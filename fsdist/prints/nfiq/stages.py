@@ -35,6 +35,10 @@ class Analysis(NamedTuple):
     minutiae: Minutiae
     reliability: NDArray[np.float64]
 
+    @property
+    def nfiq(self) -> int:
+        return classify(network_inputs(self.maps.quality, self.reliability))
+
 
 def nfiq(image: ArrayLike, ppi: float = PPI) -> int:
     """Return the NFIQ 1 class of a print with dark ridges, from 1 (best) to 5 (worst).
@@ -45,8 +49,7 @@ def nfiq(image: ArrayLike, ppi: float = PPI) -> int:
     grey = resample(as_grey(image), ppi, PPI)
     if min(grey.shape) <= 2 * BLOCK:  # every block lies on the margin, which never counts
         return WORST_CLASS
-    found = analyse(grey)
-    return classify(network_inputs(found.maps.quality, found.reliability))
+    return analyse(grey).nfiq
 
 
 def analyse(grey: Grey) -> Analysis:

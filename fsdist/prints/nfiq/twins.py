@@ -41,7 +41,7 @@ class Register(NamedTuple):
 
 @subroutine
 def admit(register: Register, index: int, binary: Binary, well_placed: bool) -> bool:
-    """List the candidate at `index`. One with twins replaces them if well placed, else gives way."""
+    """List the candidate at `index` in place of its twins, or return False if it gives way."""
     candidate = register.minutiae[index]
     point = point_of(candidate)
     row, column = point.y // _TILE, point.x // _TILE

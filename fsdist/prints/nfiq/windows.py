@@ -39,7 +39,7 @@ class Windows(NamedTuple):
     def addresses(self, y: Integers, x: Integers) -> Integers:
         """Where pixels of window 0 lie in the flattened planes, given from its top left corner."""
         rows, columns = self.planes.shape[2:]
-        plane = (y & BLOCK - 1) * BLOCK + (x & BLOCK - 1)
+        plane = y % BLOCK * BLOCK + x % BLOCK
         return (plane * rows + y // BLOCK + 1) * columns + x // BLOCK + 1
 
 
