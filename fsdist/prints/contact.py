@@ -24,11 +24,13 @@ _SMEAR_SMOOTHNESS = 1.3
 
 def shows_contact(image: NDArray[np.uint8], ppi: float) -> bool:
     """Tell a print, however poor, from flat grey, shading, a few lines or sensor noise."""
-    return _shows_contact(image, max(1, round(ppi / 500)))
+    step = max(1, int(ppi / 500 + 0.25))
+    # The shorter lag is for the narrow ridges of children and of small fingers.
+    return any(_shows_contact(image, step, lag) for lag in (2 * step, step))
 
 
 @njit(cache=True, nogil=True)
-def _shows_contact(image: NDArray[np.uint8], step: int) -> bool:
+def _shows_contact(image: NDArray[np.uint8], step: int, lag: int) -> bool:
     """Look at overlapping patches from the middle down, and stop as soon as a few say yes."""
     reach, stride = (_PATCH + 4) * step, _PATCH // 4 * step
     if min(image.shape) > 4 * reach:
@@ -40,7 +42,7 @@ def _shows_contact(image: NDArray[np.uint8], step: int) -> bool:
     for row in range(rows):
         top = (row + rows // 2) % rows * stride
         for left in range(0, image.shape[1] - reach + 1, stride):
-            change, swing, coherence, smoothness = _texture(image, top, left, step)
+            change, swing, coherence, smoothness = _texture(image, top, left, step, lag)
             bare = min(bare, change)
             if swing >= _RIDGE_EVENNESS * change and smoothness >= _RIDGE_SMOOTHNESS:
                 clean = swing >= _CLEAN_SWING and coherence >= _CLEAN_COHERENCE
@@ -54,13 +56,13 @@ def _shows_contact(image: NDArray[np.uint8], step: int) -> bool:
 
 @njit(cache=True, nogil=True)
 def _texture(
-    image: NDArray[np.uint8], top: int, left: int, step: int
+    image: NDArray[np.uint8], top: int, left: int, step: int, lag: int
 ) -> tuple[float, float, float, float]:
     """Return a patch's change, swing, coherence and smoothness.
 
     Change is the RMS step in grey level. Swing is the part that both rises and falls, in the
     calmest quarter, so shading, an edge or a line has none. Coherence is 1 for texture that all
-    runs one way. Smoothness is 1 for white noise and about 8 for clean ridges.
+    runs one way. Smoothness is 1 for white noise and 3 or more for clean ridges.
     """
     half = _PATCH // 2 * step
     xx = yy = xy = fine = 0
@@ -72,8 +74,8 @@ def _texture(
         for y in range(first_y, first_y + half, step):
             for x in range(first_x, first_x + half, step):
                 here = np.int64(image[y, x])
-                dx = np.int64(image[y, x + 2 * step]) - np.int64(image[y, x - 2 * step])
-                dy = np.int64(image[y + 2 * step, x]) - np.int64(image[y - 2 * step, x])
+                dx = np.int64(image[y, x + lag]) - np.int64(image[y, x - lag])
+                dy = np.int64(image[y + lag, x]) - np.int64(image[y - lag, x])
                 xx += dx * dx
                 yy += dy * dy
                 xy += dx * dy
@@ -83,4 +85,9 @@ def _texture(
                 fine += (image[y, x + step] - here) ** 2 + (image[y + step, x] - here) ** 2
         swing = min(swing, (travel - abs(net_x) - abs(net_y)) / (_PATCH // 2) ** 2)
     energy = max(xx + yy, 1)
-    return math.sqrt(energy) / _PATCH, swing, math.hypot(xx - yy, 2 * xy) / energy, energy / max(fine, 1)
+    return (
+        math.sqrt(energy) / _PATCH,
+        swing,
+        math.hypot(xx - yy, 2 * xy) / energy,
+        energy / max(fine, 1),
+    )

@@ -107,11 +107,20 @@ def resample(image: Grey, ppi: float, to_ppi: float) -> Grey:
 def require_print(image: Grey, ppi: float) -> None:
     """Raise ScanError with the reason if `image` is too small to judge or shows no ridges."""
     require_resolution(ppi)
-    least_side = math.ceil(LEAST_SIDE_MM / MM_PER_INCH * ppi)
-    if min(image.shape) < least_side:
+    if min(image.shape) < _least_side(ppi):
         raise ScanError(
             f"the image is too small: {image.shape[0]}x{image.shape[1]} pixels, and a print at "
-            f"{ppi:g} ppi needs {least_side} each way. Check the resolution, or capture it again."
+            f"{ppi:g} ppi needs {_least_side(ppi)} each way. Check the resolution, or capture "
+            "it again."
         )
-    if not shows_contact(image, ppi):
+    if is_blank(image, ppi):
         raise ScanError("the image is blank: it shows no ridges. Capture the finger again.")
+
+
+def is_blank(image: Grey, ppi: float) -> bool:
+    """Whether `image` is large enough to tell that nothing touched the sensor."""
+    return min(image.shape) >= _least_side(ppi) and not shows_contact(image, ppi)
+
+
+def _least_side(ppi: float) -> int:
+    return math.ceil(LEAST_SIDE_MM / MM_PER_INCH * ppi)
