@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from fsdist.simulate.oct.traits import Traits
 
-Curve = NDArray[np.float64]
+Curve = NDArray[np.floating]
 
 RIDGE_DEPTH_UM = 30 * 2500 / 512  # the paper's Fd_max
 GRID_ROW_UM = 60  # equation 10 counts rows of 3x3 columns

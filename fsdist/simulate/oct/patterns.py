@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fsdist.simulate.oct.traits import Traits
 
-Map = NDArray[np.float32]
+Map = NDArray[np.floating]
 
 MINUTIAE_PER_MM2 = 0.2
 

@@ -46,7 +46,7 @@ class Truth:
     glass_depth: Map
     ridges: Map  # 1 on a crest, -1 in a valley
     inner_ridges: Map  # the same, except under a film
-    motion_um: NDArray[np.float64]  # g(y)
+    motion_um: motion.Curve  # g(y)
     lift_row: int | None
     glands: NDArray[np.intp]  # (gland, 2): y and x
 
@@ -70,7 +70,7 @@ class _Placement(NamedTuple):
     glass: Map
     bulk: Map  # the finger without its ridges
     outer: Map
-    motion: NDArray[np.float64]
+    motion: motion.Curve
     lift_row: int | None
 
 
@@ -98,7 +98,7 @@ def build_scene(seed: int, defect: str, scanner: Scanner, shape: Shape, **overri
     still = _field(shape, scanner)
     field = still
     if defect == "shaken" and scanner.cover_glass:
-        slip_y, slip_x = np.float32(motion.slip_um(of_motion, shape[0], traits))[:, :, None]
+        slip_y, slip_x = np.array(motion.slip_um(of_motion, shape[0], traits), "f4")[:, :, None]
         field = Field(still.y + slip_y, still.x, slip_x)
     ridges = inner_ridges = ridge_wave(of_ridges, field, traits)
     if traits.fake == "film":
