@@ -29,7 +29,7 @@ def pore_response(image: Grey, ppi: float, ridges: RidgeMap) -> Floats:
 
 
 def adaptive_model(along: NDArray, across: NDArray, sigma: float) -> NDArray:
-    """exp(-j²/2σ²)·cos(πi/3σ) for |i|, |j| ≤ 3σ, with i along the ridge and j across it."""
+    """A Gaussian across the ridge times one cosine wave along it, out to three sigmas."""
     inside = np.clip(3 * sigma + 0.5 - np.maximum(abs(along), abs(across)), 0, 1)
     window = inside * np.exp(-(across**2) / (2 * sigma**2))
     model = window * np.cos(np.pi * along / (3 * sigma))

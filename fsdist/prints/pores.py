@@ -5,7 +5,7 @@ from numba import njit
 from numpy.typing import ArrayLike
 
 from fsdist.errors import ScanError
-from fsdist.prints.images import Grey, as_grey, is_blank, require_resolution, resample
+from fsdist.prints.images import MM_PER_INCH, Grey, as_grey, is_blank, require_resolution, resample
 from fsdist.prints.pore_evidence import Points, gather_evidence
 from fsdist.prints.pore_filters import pore_response
 from fsdist.prints.ridge_map import RIDGE_PPI, Floats, RidgeMap, blurred, map_ridges
@@ -14,6 +14,7 @@ LEAST_PORE_PPI = 450  # sensors sold as 500 ppi vary by a few percent
 _MOST_PORE_PPI = 1300  # finer images are reduced to this
 _BLURRED_FROM_PPI = 750
 
+# Both are in units of the local contrast.
 _LEAST_RESPONSE = 0.35
 _LEAST_EVIDENCE = 2.4
 _LEAST_GAP_MM = 0.1
@@ -45,12 +46,11 @@ def pores_on_ridges(image: Grey, ppi: float, ridges: RidgeMap) -> Points:
 
     response = pore_response(image, ppi, ridges)
     peaks = _peaks(response, _LEAST_RESPONSE)
-    strength = response[peaks[:, 0], peaks[:, 1]]
     grey = image.astype(np.float32)
     seen = gather_evidence(blurred(grey) if ppi >= _BLURRED_FROM_PPI else grey, ppi, ridges, peaks)
-    evidence = strength + seen.flanks + seen.enclosure + (seen.ridge + seen.valleys) / 2
+    evidence = 2 * seen.flanks + seen.enclosure + seen.ridge + seen.valleys  # a flank each side
     likely = evidence >= _LEAST_EVIDENCE
-    return _strongest_apart(peaks[likely], evidence[likely], _LEAST_GAP_MM / 25.4 * ppi)
+    return _strongest_apart(peaks[likely], evidence[likely], _LEAST_GAP_MM / MM_PER_INCH * ppi)
 
 
 @njit(cache=True, nogil=True)

@@ -14,8 +14,10 @@ RIDGE_PPI = 500
 BLOCK = 8  # pixels at RIDGE_PPI
 
 LEAST_PERIOD, MOST_PERIOD = 5, 11  # pixels at RIDGE_PPI: 0.25 to 0.56 mm
-_LEAST_SLOPE = 2.0  # grey levels over two pixels
-_LEAST_SHARE_OF_STEEPEST = 0.15
+
+# A block is touched if its slope is a fair share of the steepest, within these grey levels.
+_SHARE_OF_STEEPEST = 0.15
+_TOUCHED_SLOPE = (2.0, 6.0)
 
 
 class RidgeMap(NamedTuple):
@@ -33,7 +35,8 @@ class RidgeMap(NamedTuple):
 def map_ridges(image: Grey) -> RidgeMap:
     """Map a print at RIDGE_PPI, from the moments of its grey levels and their gradients."""
     smooth = blurred(image.astype(np.float32))
-    mean, square, xx, yy, xy = (blurred(moment) for moment in _block_moments(smooth))
+    mean, square, x, y, xx, yy, xy = (blurred(moment) for moment in _block_moments(smooth))
+    xx, yy, xy = xx - x * x, yy - y * y, xy - x * y  # uneven lighting is no ridge
     contrast = np.sqrt(np.maximum(square - mean**2, 1e-2))
     slope = np.sqrt(np.maximum(xx + yy, 1e-6))
     # Over two pixels, a wave of angular frequency w changes by 2 sin(w) times its deviation.
@@ -45,7 +48,7 @@ def map_ridges(image: Grey) -> RidgeMap:
         period=np.clip(2 * np.pi / blurred(frequency), LEAST_PERIOD, MOST_PERIOD),
         mean=mean,
         contrast=contrast,
-        touched=slope > max(_LEAST_SLOPE, _LEAST_SHARE_OF_STEEPEST * slope.max()),
+        touched=slope > np.clip(_SHARE_OF_STEEPEST * slope.max(), *_TOUCHED_SLOPE),
     )
 
 
@@ -67,12 +70,12 @@ def blurred(field: Floats) -> Floats:
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _block_moments(smooth: Floats) -> Floats:
-    """Each block's mean of g, g², gx², gy² and gx·gy."""
+    """Each block's mean of g, g², gx, gy, gx², gy² and gx·gy."""
     rows, columns = smooth.shape
-    moments = np.zeros((5, -(-rows // BLOCK), -(-columns // BLOCK)), np.float32)
+    moments = np.zeros((7, -(-rows // BLOCK), -(-columns // BLOCK)), np.float32)
     for row in range(moments.shape[1]):
         top, bottom = row * BLOCK, min(rows, (row + 1) * BLOCK)
-        sums = np.zeros((5, columns), np.float32)
+        sums = np.zeros((7, columns), np.float32)
         for y in range(top, bottom):
             above, here, below = smooth[max(y - 1, 0)], smooth[y], smooth[min(y + 1, rows - 1)]
             for x in range(columns):
@@ -80,10 +83,12 @@ def _block_moments(smooth: Floats) -> Floats:
                 sums[1, x] += here[x] * here[x]
             for x in range(columns - 2):
                 gx, gy = here[x + 2] - here[x], below[x + 1] - above[x + 1]
-                sums[2, x + 1] += gx * gx
-                sums[3, x + 1] += gy * gy
-                sums[4, x + 1] += gx * gy
-        for moment in range(5):
+                sums[2, x + 1] += gx
+                sums[3, x + 1] += gy
+                sums[4, x + 1] += gx * gx
+                sums[5, x + 1] += gy * gy
+                sums[6, x + 1] += gx * gy
+        for moment in range(7):
             for column in range(moments.shape[2]):
                 left, right = column * BLOCK, min(columns, (column + 1) * BLOCK)
                 total = 0.0

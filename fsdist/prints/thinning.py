@@ -8,9 +8,11 @@ from fsdist.prints.ridge_map import BLOCK, Floats, RidgeMap
 
 Mask = NDArray[np.uint8]
 Indices = NDArray[np.int64]
+Word = np.uint64
+Words = NDArray[np.uint64]
 
 _REACH = 3  # pixels of smoothing each way along a ridge, which closes its pores
-_MOST_PASSES = 16  # two for each layer of pixels; what is wider is a blot
+_MOST_LAYERS = 8  # of pixels peeled from each side; what is wider is a blot
 
 
 def ridge_paths(ridges: RidgeMap, least_steps: int) -> tuple[Indices, Indices]:
@@ -25,15 +27,15 @@ def ridge_paths(ridges: RidgeMap, least_steps: int) -> tuple[Indices, Indices]:
 
 def thinned(mask: Mask) -> Mask:
     """Thin a mask of zeros and ones with an empty border, as Guo and Hall (1989) do."""
-    pixels, spare = mask.ravel().copy(), np.zeros(mask.size, np.uint8)
-    width = mask.shape[1]
-    for _ in range(_MOST_PASSES // 2):
-        before = np.count_nonzero(pixels)
-        _peel(pixels, spare, width, 1)
-        _peel(spare, pixels, width, -1)
-        if np.count_nonzero(pixels) == before:
-            break
-    return pixels.reshape(mask.shape)
+    rows, columns = mask.shape
+    bits = np.zeros((rows + 2, -(-columns // 64) * 8), np.uint8)
+    bits[1:-1, : -(-columns // 8)] = np.packbits(mask, axis=1, bitorder="little")
+    words = bits.view(np.uint64).ravel()
+    spare = np.zeros_like(words)
+    for _ in range(_MOST_LAYERS):
+        _peel(words, spare, bits.shape[1] // 8, False)
+        _peel(spare, words, bits.shape[1] // 8, True)
+    return np.unpackbits(bits[1:-1], axis=1, count=columns, bitorder="little")
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -62,24 +64,33 @@ def _dark_lines(smooth: Floats, down: Indices, over: Indices, level: Floats) -> 
 
 
 @njit(cache=True, nogil=True)
-def _peel(pixels: Mask, peeled: Mask, width: int, side: int) -> None:
-    """One pass, free of branches so that it vectorises. `side` -1 turns it by half."""
-    first, up = width + 1, side * width
-    centre, target = pixels[first:], peeled[first:]
-    north, south = pixels[first - up :], pixels[first + up :]
-    east, west = pixels[first + side :], pixels[first - side :]
-    north_east, south_west = pixels[first - up + side :], pixels[first + up - side :]
-    north_west, south_east = pixels[first - up - side :], pixels[first + up + side :]
-    for i in range(len(pixels) - 2 * first):
-        n, ne, e, se = north[i], north_east[i], east[i], south_east[i]
-        s, sw, w, nw = south[i], south_west[i], west[i], north_west[i]
-        crossings = np.uint8((~n & (ne | e)) + (~e & (se | s)) + (~s & (sw | w)) + (~w & (nw | n)))
-        before = np.uint8((nw | n) + (ne | e) + (se | s) + (sw | w))
-        after = np.uint8((n | ne) + (e | se) + (s | sw) + (w | nw))
-        neighbours = min(before, after)
-        shielded = np.uint8((s | sw | ~nw) & w)
-        spare = (crossings == 1) & (neighbours >= 2) & (neighbours <= 3) & (shielded == 0)
-        target[i] = centre[i] & np.uint8(not spare)
+def _peel(words: Words, peeled: Words, width: int, turned: bool) -> None:
+    """One pass, over 64 pixels at a time. The second of each pair is turned by half."""
+    for index in range(width + 1, len(words) - width - 1):
+        nw, n, ne = _with_neighbours(words, index - width)
+        w, centre, e = _with_neighbours(words, index)
+        sw, s, se = _with_neighbours(words, index + width)
+        shielded = (n | ne | ~se) & e if turned else (s | sw | ~nw) & w
+        some, several, _ = _tally(~n & (ne | e), ~e & (se | s), ~s & (sw | w), ~w & (nw | n))
+        _, several_before, all_before = _tally(nw | n, ne | e, se | s, sw | w)
+        _, several_after, all_after = _tally(n | ne, e | se, s | sw, w | nw)
+        splits_nothing = some & ~several
+        is_no_end = several_before & several_after & ~(all_before & all_after)
+        peeled[index] = centre & ~(splits_nothing & is_no_end & ~shielded)
+
+
+@njit(cache=True, nogil=True)
+def _with_neighbours(words: Words, index: int) -> tuple[Word, Word, Word]:
+    """A word's pixels, between those to their west and those to their east."""
+    one, rest = np.uint64(1), np.uint64(63)
+    word = words[index]
+    return word << one | words[index - 1] >> rest, word, word >> one | words[index + 1] << rest
+
+
+@njit(cache=True, nogil=True)
+def _tally(a: Word, b: Word, c: Word, d: Word) -> tuple[Word, Word, Word]:
+    """Bit by bit, whether any, several and all of four are set."""
+    return a | b | c | d, (a & b) | (c & d) | ((a | b) & (c | d)), a & b & c & d
 
 
 @njit(cache=True, nogil=True)

@@ -13,7 +13,7 @@ def smooth_noise(rng: np.random.Generator, shape: tuple[int, ...], grain_pixels:
     """Return noise with a deviation of about 1 that varies over `grain_pixels`."""
     knots = [math.ceil(side / grain_pixels) + 1 for side in shape]
     coarse = Image.fromarray(rng.standard_normal(knots, dtype=np.float32))
-    return 1.2 * np.asarray(coarse.resize(shape[::-1], Image.Resampling.BICUBIC))
+    return 1.2 * np.asarray(coarse.resize((shape[1], shape[0]), Image.Resampling.BICUBIC))
 
 
 def spots(shape: tuple[int, ...], centres: NDArray, widths: NDArray, heights: NDArray) -> Field:
