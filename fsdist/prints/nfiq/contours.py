@@ -46,6 +46,12 @@ def same_pixel(first: Point, second: Point) -> bool:
 
 
 @subroutine
+def pixels_apart(first: Point, second: Point) -> int:
+    """Count the fewest steps, straight or diagonal, from one pixel to the other."""
+    return max(abs(second.x - first.x), abs(second.y - first.y))
+
+
+@subroutine
 def squared_distance(first: Point, second: Point) -> int:
     dx, dy = second.x - first.x, second.y - first.y
     return dx * dx + dy * dy
@@ -85,10 +91,30 @@ def step(binary: Binary, point: Point, sense: int) -> Point:
 
 
 @subroutine
+def is_void(binary: Binary, point: Point) -> bool:
+    """Tell whether an erasure has taken away the border that `point` lay on."""
+    beside = across(point)
+    return binary[point.y, point.x] == binary[beside.y, beside.x]
+
+
+@subroutine
+def steps_to(binary: Binary, start: Point, sense: int, most_steps: int, target: Point) -> int:
+    """Count the steps along the contour to the pixel of `target`, or give 0 if it is too far."""
+    point, steps = start, 0
+    while steps + pixels_apart(point, target) <= most_steps:
+        previous, point = point, step(binary, point, sense)
+        steps += 1
+        if same_pixel(point, previous):
+            break
+        if same_pixel(point, target):
+            return steps
+    return 0
+
+
+@subroutine
 def trace(binary: Binary, start: Point, sense: int, length: int, target: Point) -> Trace:
     """Follow the contour for `length` steps, or until it lands on the pixel of `target`."""
-    beside = across(start)
-    if binary[start.y, start.x] == binary[beside.y, beside.x]:
+    if is_void(binary, start):
         return Trace(VOID, 0, start)
     point = start
     for steps in range(length):

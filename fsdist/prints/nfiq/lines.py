@@ -2,7 +2,7 @@
 
 from .blocks import Binary
 from .compiling import subroutine
-from .contours import Point
+from .contours import Point, pixels_apart
 from .rounding import quantised
 
 
@@ -10,7 +10,7 @@ from .rounding import quantised
 def colour_changes(binary: Binary, start: Point, end: Point) -> int:
     """Count how often the colour changes on the line from one pixel to another."""
     dx, dy = end.x - start.x, end.y - start.y
-    steps = max(abs(dx), abs(dy))
+    steps = pixels_apart(start, end)
     x, y = start.x + 0.0, start.y + 0.0
     colour, changes = binary[start.y, start.x], 0
     for _ in range(steps):

@@ -7,13 +7,12 @@ from .compiling import kernel, subroutine
 from .contours import (
     ANTICLOCKWISE,
     CLOCKWISE,
-    HIT,
-    VOID,
     Contour,
     across,
+    is_void,
     list_points,
     squared_distance,
-    trace,
+    steps_to,
 )
 from .lines import colour_changes
 from .loops import erase
@@ -42,12 +41,17 @@ def false_pairs(minutiae: Minutiae, binary: Binary, flaw: int) -> Flags:
 def _meet_in_pairs(
     minutiae: Minutiae, binary: Binary, flaw: int, loop: Contour, false: Flags
 ) -> None:
+    """Each minutia that still stands leads in turn, and meets those just below it."""
+    reach = _REACH[flaw]
     for first in range(len(minutiae)):
         if false[first]:
             continue
         leader = minutiae[first]
         for second in range(first + 1, len(minutiae)):
             partner = minutiae[second]
+            below, aside = partner["y"] - leader["y"], abs(partner["x"] - leader["x"])
+            if below <= reach < aside and not is_erased(binary, partner):
+                continue  # by far the commonest case, and none of the rules below would act
             if flaw == ISLANDS and partner["kind"] != leader["kind"]:
                 continue
             if is_erased(binary, leader):
@@ -55,9 +59,9 @@ def _meet_in_pairs(
             false[second] |= is_erased(binary, partner)
             if false[second]:
                 continue
-            if partner["y"] - leader["y"] > _REACH[flaw]:
+            if below > reach:
                 break
-            if not _are_opposed(leader, partner, _REACH[flaw]):
+            if not _are_opposed(leader, partner, reach):
                 continue
             verdict = _judge(binary, leader, partner, flaw, loop)
             if verdict == _BOTH:
@@ -87,16 +91,19 @@ def _judge(binary: Binary, leader: Minutia, partner: Minutia, flaw: int, loop: C
 def _erase_island(binary: Binary, leader: Minutia, partner: Minutia, loop: Contour) -> int:
     """An island is a scrap of ridge, or a lake one of valley, with a minutia at each end."""
     start, far_end = point_of(leader), point_of(partner)
-    out = trace(binary, start, CLOCKWISE, _MOST_CONTOUR_STEPS, far_end)
-    if out.outcome != HIT:
-        return _LEADER if out.outcome == VOID else _NEITHER
-    home = trace(binary, far_end, CLOCKWISE, _MOST_CONTOUR_STEPS, start)
-    if home.outcome != HIT:
-        return _LEADER if home.outcome == VOID else _NEITHER
-    points = out.steps + home.steps + 2
-    list_points(binary, start, CLOCKWISE, out.steps, loop, points - 1)
-    list_points(binary, far_end, CLOCKWISE, home.steps, loop, home.steps)
-    erase(binary, loop[:points])
+    if is_void(binary, start):
+        return _LEADER
+    out = steps_to(binary, start, CLOCKWISE, _MOST_CONTOUR_STEPS, far_end)
+    if not out:
+        return _NEITHER
+    if is_void(binary, far_end):
+        return _LEADER
+    home = steps_to(binary, far_end, CLOCKWISE, _MOST_CONTOUR_STEPS, start)
+    if not home:
+        return _NEITHER
+    list_points(binary, start, CLOCKWISE, out - 1, loop, out + home - 1)
+    list_points(binary, far_end, CLOCKWISE, home - 1, loop, home - 1)
+    erase(binary, loop[: out + home])
     return _BOTH
 
 
@@ -105,8 +112,8 @@ def _is_hook(binary: Binary, leader: Minutia, partner: Minutia) -> bool:
     """A hook is a spur on the side of a ridge: an ending and a bifurcation on one contour."""
     start, target = across(point_of(leader)), point_of(partner)
     return (
-        trace(binary, start, CLOCKWISE, _MOST_CONTOUR_STEPS, target).outcome == HIT
-        or trace(binary, start, ANTICLOCKWISE, _MOST_CONTOUR_STEPS, target).outcome == HIT
+        steps_to(binary, start, CLOCKWISE, _MOST_CONTOUR_STEPS, target) > 0
+        or steps_to(binary, start, ANTICLOCKWISE, _MOST_CONTOUR_STEPS, target) > 0
     )
 
 

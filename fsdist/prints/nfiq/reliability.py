@@ -39,7 +39,7 @@ def _measure_surroundings(
         top, left = minutiae[index]["y"] - _RADIUS, minutiae[index]["x"] - _RADIUS
         if top < 0 or left < 0 or top + side > height or left + side > width:
             continue
-        total = squares = 0
+        total = squares = np.int64(0)
         for y in range(top, top + side):
             for x in range(left, left + side):
                 level = np.int64(grey[y, x])

@@ -57,7 +57,11 @@ def _beside_background(direction: DirectionMap, minutiae: Minutiae) -> Flags:
     row, column = y // BLOCK, x // BLOCK
     next_row = row + np.where(y % BLOCK < BLOCK // 2, -1, 1)
     next_column = column + np.where(x % BLOCK < BLOCK // 2, -1, 1)
-    return background[[row, next_row, next_row], [next_column, column, next_column]].any(axis=0)
+    return (
+        background[row, next_column]
+        | background[next_row, column]
+        | background[next_row, next_column]
+    )
 
 
 def _without_duplicates(minutiae: Minutiae, width: int) -> Minutiae:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fsdist.errors import ScanError
 from fsdist.prints.images import Grey, as_grey, resample
 
 from .binarisation import binarise
@@ -25,6 +26,7 @@ from .removal import remove_false_minutiae
 from .windows import Windows
 
 PPI = 500
+LONGEST_SIDE = 16_000  # pixels, or 81 cm; the search for pairs grows with the square of the width
 
 
 class Analysis(NamedTuple):
@@ -44,11 +46,16 @@ def nfiq(image: ArrayLike, ppi: float = PPI) -> int:
     """Return the NFIQ 1 class of a print with dark ridges, from 1 (best) to 5 (worst).
 
     An image at another resolution is resampled to 500 ppi. A blank or tiny one is class 5.
-    Raises ScanError if `image` is no image or `ppi` is no sensor's resolution.
+    Raises ScanError for what is no image, is far too large, or has no sensor's resolution.
     """
     grey = resample(as_grey(image), ppi, PPI)
     if min(grey.shape) <= 2 * BLOCK:  # every block lies on the margin, which never counts
         return WORST_CLASS
+    if max(grey.shape) > LONGEST_SIDE:
+        raise ScanError(
+            f"the image is {max(grey.shape):,} pixels long at {PPI} ppi, and NFIQ takes at most "
+            f"{LONGEST_SIDE:,}. Crop it to one finger."
+        )
     return analyse(grey).nfiq
 
 

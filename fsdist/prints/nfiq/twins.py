@@ -6,7 +6,7 @@ import numpy as np
 
 from .blocks import Binary, Flags, Integers, steps_apart
 from .compiling import subroutine
-from .contours import ANTICLOCKWISE, CLOCKWISE, same_pixel, step
+from .contours import ANTICLOCKWISE, CLOCKWISE, pixels_apart, same_pixel, steps_to
 from .minutiae import FULL_TURN, MINUTIA, Minutia, Minutiae, point_of
 
 _REACH = 9  # pixels each way
@@ -65,14 +65,13 @@ def _are_twins(binary: Binary, old: Minutia, new: Minutia) -> bool:
     """Twins are alike, and a few steps apart on one contour."""
     start, target = point_of(old), point_of(new)
     if (
-        max(abs(start.x - target.x), abs(start.y - target.y)) > _REACH
+        pixels_apart(start, target) > _REACH
         or old["kind"] != new["kind"]
         or steps_apart(old["direction"], new["direction"], FULL_TURN) > _MOST_DIRECTION_STEPS
     ):
         return False
-    back = onward = start
-    for _ in range(_MOST_CONTOUR_STEPS):
-        if same_pixel(back, target) or same_pixel(onward, target):
-            break
-        back, onward = step(binary, back, CLOCKWISE), step(binary, onward, ANTICLOCKWISE)
-    return same_pixel(back, target) or same_pixel(onward, target)
+    return (
+        same_pixel(start, target)
+        or steps_to(binary, start, CLOCKWISE, _MOST_CONTOUR_STEPS, target) > 0
+        or steps_to(binary, start, ANTICLOCKWISE, _MOST_CONTOUR_STEPS, target) > 0
+    )
