@@ -1,0 +1,66 @@
+"""One volume in memory to its layers, scores and verdict."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from fsdist.errors import ScanError
+from fsdist.locations import Location
+from fsdist.oct.ascans import SIDE
+from fsdist.oct.candidates import Candidates, find_candidates
+from fsdist.oct.evidence import MAP_DIMS, score_layers
+from fsdist.oct.intensity import intensity_range, to_grey
+from fsdist.oct.layers import fit_layers
+from fsdist.oct.verdict import judge
+from fsdist.profile.scanner import Scanner, scanner_for
+from fsdist.variables import attributes
+
+_SLAB_VOXELS = 2**25  # bounds the copy that another type or memory order needs
+
+
+def assess(volume: ArrayLike, scanner: Scanner | Location | None = None) -> xr.Dataset:
+    """Find the skin's layers in a volume with axes (y, x, z), score it, and give a verdict.
+
+    `scanner` is a built-in name, the path of a profile, or a profile. Only the paper's
+    200x200x512 volumes have a default.
+    """
+    voxels = np.asarray(volume)
+    if voxels.ndim != 3:
+        raise ScanError(f"a volume has the three axes y, x and z, and this has {voxels.ndim}.")
+    profile = scanner_for(voxels.shape, scanner)
+    values = score_layers(fit_layers(_candidates(voxels, profile), profile), profile)
+    return as_dataset({**judge(values, profile.thresholds), **values})
+
+
+def as_dataset(values: Mapping[str, Any]) -> xr.Dataset:
+    """Label one scan's results. `y` and `x` are the centre voxels of the columns."""
+    variables = {
+        name: xr.Variable(
+            MAP_DIMS.get(name, ()), np.asarray(value), attributes(name), fastpath=True
+        )
+        for name, value in values.items()
+    }
+    sizes = {dim: size for each in variables.values() for dim, size in each.sizes.items()}
+    centres = {
+        dim: (dim, np.arange(sizes[dim]) * SIDE + SIDE // 2, _centre_attributes(dim))
+        for dim in "yx"
+        if dim in sizes
+    }
+    return xr.Dataset(variables, centres)
+
+
+def _centre_attributes(dim: str) -> dict[str, str]:
+    return {"long_name": dim, "description": "The centre of a 3x3 column", "units": "voxel"}
+
+
+def _candidates(voxels: np.ndarray, scanner: Scanner) -> Candidates:
+    rows = SIDE * max(1, _SLAB_VOXELS // max(1, SIDE * voxels.shape[1] * voxels.shape[2]))
+    levels = scanner.intensity_range or intensity_range(voxels)
+    parts = [
+        find_candidates(to_grey(voxels[start : start + rows], levels), scanner)
+        for start in range(0, max(len(voxels), 1), rows)
+    ]
+    return Candidates(*map(np.concatenate, zip(*parts, strict=True)))
