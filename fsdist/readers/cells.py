@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Iterator
 
 from fsdist.errors import FsdistError
-from fsdist.readers.limits import MAX_TABLE_BYTES, MIB
+from fsdist.readers.limits import MAX_SHEET_CELLS, MAX_TABLE_BYTES, MIB
 
 Rows = Iterator[list[str]]
 
@@ -23,7 +23,7 @@ def readings(content: bytes) -> Iterator[Rows]:
     text = _decoded(content)
     for delimiter in _DELIMITERS:
         lines = io.StringIO(text, newline="")
-        yield csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=False)
+        yield csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
 
 
 def _decoded(content: bytes) -> str:
@@ -43,7 +43,13 @@ def _sheets(content: bytes) -> Iterator[Rows]:
         _check_unpacked_size(content)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for name in workbook.sheet_names:
-            rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+            _check_extent(sheet.end)
+            rows = sheet.to_python(skip_empty_area=False)
+            # A subject in cells merged downwards belongs to each of their rows.
+            for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+                for row in rows[top + 1 : bottom + 1]:
+                    row[column : column + 1] = rows[top][column : column + 1]
             yield ([_as_shown(cell) for cell in row] for row in rows)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise FsdistError(f"the workbook cannot be read ({error}). Save it again.") from None
@@ -54,6 +60,11 @@ def _check_unpacked_size(content: bytes) -> None:
         parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
         if sum(part.file_size for part in parts) > MAX_TABLE_BYTES:
             raise FsdistError(f"unpacked, it is past the limit of {MAX_TABLE_BYTES // MIB} MiB.")
+
+
+def _check_extent(last_cell: tuple[int, int] | None) -> None:
+    if last_cell and (last_cell[0] + 1) * (last_cell[1] + 1) > MAX_SHEET_CELLS:
+        raise FsdistError(f"a sheet spans more than the limit of {MAX_SHEET_CELLS:,} cells.")
 
 
 def _as_shown(cell: object) -> str:

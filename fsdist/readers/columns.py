@@ -12,7 +12,7 @@ from fsdist.variables import RESERVED, VARIABLES
 
 CLASH_PREFIX = "user_"
 
-_NO_VALUE = {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"}
+_NO_VALUE = {"NA", "N/A", "n/a", "#N/A", "#DIV/0!", "#VALUE!", "NaN", "nan", "NULL", "null"}
 _NO_NUMBER = {"-", "–", "?", "None"}  # noqa: RUF001
 _NO_MATERIAL = {"", "none", "na", *(word for word, label in LABELS.items() if label == "live")}
 

@@ -11,7 +11,7 @@ MAX_FOLDER_DEPTH = 200
 MAX_AXIS_VOXELS = 32_768
 MAX_VOLUME_BYTES = 64 * GIB
 MAX_BSCAN_PIXELS = 64_000_000
-# For what a format hands over only in one piece: a chunk, or an array of an older .mat file.
+# For the chunks of an HDF5 or zarr array that must be decoded together.
 MAX_PIECE_BYTES = 4 * GIB
 
 MAX_PRINT_PIXELS = 36_000_000
@@ -19,6 +19,7 @@ MAX_IMAGE_FILE_BYTES = 512 * MIB
 
 MAX_TABLE_BYTES = 512 * MIB
 MAX_TABLE_COLUMNS = 1_000
+MAX_SHEET_CELLS = 20_000_000
 
 
 def check_pixels(rows: int, columns: int, limit: int) -> None:

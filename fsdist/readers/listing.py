@@ -79,14 +79,14 @@ def _find(source: Location, suffixes: frozenset[str], inputs_in: _Finder) -> Lis
     if file := single_file(fs, path):
         root = root.rpartition("/")[0]
         folders: Iterable[Folder] = [Folder("", [file])]
+    elif not fs.exists(path):
+        raise FsdistError(f"{source}: no such file or folder.")
     else:
         folders = walk(fs, path)
     found = _survey(root.rstrip("/") + "/", folders, inputs_in, with_zarr=ZARR in suffixes)
     inputs = sorted((one for contents in found for one in contents.inputs), key=lambda i: i[:2])
     passed_over = sorted(readable(name) for contents in found for name in contents.passed_over)
     if not inputs:
-        if not passed_over and not fs.exists(path):
-            raise FsdistError(f"{source}: no such file or folder.")
         seen = f"{len(passed_over):,} passed over, such as {passed_over[0]}" if passed_over else ""
         raise FsdistError(
             f"{source} holds no scans ({seen or 'it is empty'}). "

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 _SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{0,5}/?$")
+_FORMULA_GUARD = re.compile(r"^'(?=[=+\-@])")  # as `export` writes such names to CSV
 
 
 def match_scans(
@@ -38,7 +39,7 @@ def _plain(path: str) -> str:
 
 def _readings(name: str) -> tuple[str, str]:
     """A dot may start a suffix, or be part of the scan's name."""
-    path = name.replace("\\", "/")
+    path = _FORMULA_GUARD.sub("", name).replace("\\", "/")
     return path, _SUFFIX.sub("", path)
 
 
@@ -55,7 +56,7 @@ def _respelt(names: set[str], known: set[str], by_path: dict[str, list[str]]) ->
 
 
 def _with_fewer_folders(names: set[str], by_path: dict[str, list[str]]) -> dict[str, str]:
-    by_ending = defaultdict(list)
+    by_ending: dict[str, list[str]] = defaultdict(list)
     for path, scans in by_path.items() if names else ():
         while path := path.partition("/")[2]:
             by_ending[path] += scans

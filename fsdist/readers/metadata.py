@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 
 import pandas as pd
@@ -32,8 +33,10 @@ def read_table(location: Location, key_columns: Sequence[str] = ("scan",)) -> pd
         text = _text_table(*_find_header(readings(content), key_columns))
         keys = text[list(key_columns)]
         table = pd.concat([keys, typed_columns(text.drop(columns=keys.columns))], axis="columns")
-    except (FsdistError, csv.Error) as error:
+    except FsdistError as error:
         raise FsdistError(f"{location}: {error}") from None
+    except csv.Error as error:
+        raise FsdistError(f"{location}: a quote is left open or misplaced ({error}).") from None
     return table.reset_index(drop=True)
 
 
@@ -44,13 +47,15 @@ def _find_header(ways: Iterator[Rows], keys: Sequence[str]) -> tuple[list[str], 
     first_row = None
     for rows in ways:
         numbered = enumerate(rows, 1)
-        for number, row in islice(numbered, _MAX_TITLE_ROWS):
-            cells = [cell.strip().lstrip("#").strip() for cell in row]
-            first_row = first_row or " ".join(cells).strip()
-            if wanted.keys() <= {cell.lower() for cell in cells}:
-                names = [wanted.get(cell.lower()) or column_name(cell) for cell in cells]
-                found.append((names, numbered))
-                break
+        with suppress(csv.Error):  # quotes make no sense under the wrong delimiter
+            for _, row in islice(numbered, _MAX_TITLE_ROWS):
+                cells = [cell.strip() for cell in row]
+                first_row = first_row or " ".join(cells).strip()
+                words = [cell.lstrip("# ").lower() for cell in cells]
+                if wanted.keys() <= set(words):
+                    names = list(map(wanted.get, words, map(column_name, cells)))
+                    found.append((names, numbered))
+                    break
     if not found:
         raise FsdistError(
             f"no row has a column named {' and '.join(keys)}. "

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
+from itertools import pairwise
 
 import pandas as pd
 import parse
@@ -20,19 +20,22 @@ _SPLIT_WORDS = "|".join(sorted(SPLITS, key=len, reverse=True))
 _SENSOR_AND_SPLIT = re.compile(
     rf"(.+?)(?:[ _-]+|(?<=[a-z0-9])(?=T))(?i:({_SPLIT_WORDS})[ _-]?(?:set|data)?)"
 )
+_NUMBERED = re.compile(r"(\w|id|subj?|subject|user|person|finger|session|day|batch|part)\d+")
+_MAX_SENSORS = 8  # more such folders are people's names
 _COLLECTION = re.compile(r"livdet\d*|\d+|images?|prints?|data|dataset|png|bmp|tiff?|jpe?g|wsq")
 
 
 def describe_prints(scans: Sequence[str], root: str, pattern: str | None = None) -> pd.DataFrame:
     """Return a row for each scan, with a column for each thing that some path tells."""
     above = tuple(root.removeprefix("s3://").strip("/").split("/")[-_ROOT_FOLDERS:])
-    from_folders = cache(lambda folder: _read_folders(above, folder.split("/") if folder else []))
+    folders = {scan.rpartition("/")[0] for scan in scans}
+    from_folders = _without_people({folder: _read_folders(above, folder) for folder in folders})
     from_name = _pattern_reader(pattern) if pattern else lambda _: {}
     fields = [from_name(scan) for scan in scans]
     if pattern and scans and not any(fields):
         raise FsdistError(f"The pattern {pattern} fits no print's name, such as {scans[0]}.")
     rows = [
-        from_folders(scan.rpartition("/")[0]) | named
+        from_folders[scan.rpartition("/")[0]] | named
         for scan, named in zip(scans, fields, strict=True)
     ]
     table = pd.DataFrame(rows, index=pd.Index(scans, name="scan", dtype="str"), dtype="str")
@@ -72,8 +75,17 @@ def _digits(text: str) -> str:
     return text
 
 
-def _read_folders(above: tuple[str, ...], below: list[str]) -> dict[str, str]:
-    """Read the folders `below` SOURCE, and those of its own path that continue the layout."""
+def _without_people(folders: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
+    guessed = {told["sensor"] for told in folders.values() if "sensor" in told} - SENSORS.keys()
+    for told in folders.values():
+        if len(guessed) > _MAX_SENSORS and told.get("sensor") in guessed:
+            del told["sensor"]
+    return folders
+
+
+def _read_folders(above: tuple[str, ...], path: str) -> dict[str, str]:
+    """Read the folders of a `path` below SOURCE, and those above that continue the layout."""
+    below = path.split("/") if path else []
     folders = [*_layout_part(above, below), *below]
     found: dict[str, str] = {}
     sensors, unknown = [], []
@@ -98,9 +110,9 @@ def _read_folders(above: tuple[str, ...], below: list[str]) -> dict[str, str]:
     if found.get("label") == "live":
         found.pop("material", None)
     # Any other folder above the label may be a sensor, unless it is numbered as people are.
-    unknown = [name for name in unknown if found and not re.fullmatch(r"[a-zA-Z _-]*\d+", name)]
+    unknown = [name for name in unknown if found and not _NUMBERED.fullmatch(squeezed(name))]
     if names := [name for name in sensors if squeezed(name) in SENSORS] or sensors or unknown:
-        found["sensor"] = SENSORS.get(squeezed(names[-1]), names[-1].lower())
+        found["sensor"] = SENSORS.get(squeezed(names[0]), squeezed(names[0]))
     return found
 
 
@@ -110,7 +122,7 @@ def _layout_part(above: tuple[str, ...], below: list[str]) -> list[str]:
     So /home/test/prints/Live says nothing of a split, and /data/Training/Biometrika/Live does.
     """
     part: list[str] = []
-    for folder in reversed(above):
+    for parent, folder in reversed(list(pairwise(("", *above)))):
         word = squeezed(folder)
         split = _sensor_and_split(folder)
         labelled = any(squeezed(name) in LABELS for name in (*part, *below))
@@ -118,6 +130,11 @@ def _layout_part(above: tuple[str, ...], below: list[str]) -> list[str]:
             break
         known = word in LABELS or word in MATERIALS or word in SENSORS or word in SPLITS
         known = known or bool(split[1] and squeezed(split[0]) in SENSORS)
+        known = (
+            known
+            or parent in ("Training", "Testing")
+            or (parent in ("Fake", "Spoof") and not labelled)
+        )
         if not known and not word.isdecimal():
             break
         part.insert(0, folder)

@@ -15,6 +15,8 @@ ARRAY_AXES = "yxz"
 IMAGE_AXES = "yzx"
 
 BATCH_BYTES = 64 * MIB
+_CACHE_BYTES = MIB // 2
+_CACHE_LINE_BYTES = 64
 
 
 class Planes(NamedTuple):
@@ -64,36 +66,37 @@ def _turned(array: np.ndarray, axes: str, wanted: str) -> np.ndarray:
 
 
 def _batches(planes: Planes, count: int, axes: str) -> Iterator[np.ndarray]:
-    """Gather `count` planes at a time into new arrays with `axes`, in native byte order."""
+    """Gather `count` planes at a time into arrays with `axes`, in native byte order."""
     dtype = planes.dtype.newbyteorder("=")
-    blocks = planes.blocks(count)
-    block = np.empty((0, 0, 0))
-    for start in range(0, planes.shape[0], count):
-        wanted = min(count, planes.shape[0] - start)
-        if not len(block):
-            block = _next(blocks)
-        turned = _turned(block[:wanted], planes.axes, axes)
-        if len(block) >= wanted and turned.flags.c_contiguous and turned.dtype == dtype:
-            block = block[wanted:]
-            yield turned
-            continue
-        shape = (wanted, *planes.shape[1:])
-        batch = np.empty([shape[planes.axes.index(axis)] for axis in axes], dtype)
-        unfilled = _turned(batch, axes, planes.axes)
-        while len(unfilled):
-            if not len(block):
-                block = _next(blocks)
-            taken = min(len(block), len(unfilled))
-            copy_into(unfilled[:taken], block[:taken])
-            unfilled, block = unfilled[taken:], block[taken:]
-        yield batch
-
-
-def _next(blocks: Iterator[np.ndarray]) -> np.ndarray:
-    block = next(blocks, None)
-    if block is None:
+    left, filled = planes.shape[0], 0
+    for block in planes.blocks(min(count, _planes_at_once(planes, axes) or count)):
+        while len(block) and left:
+            wanted = min(count, left)
+            part, block = block[: wanted - filled], block[wanted - filled :]
+            if not filled:
+                batch = _turned(part, planes.axes, axes)
+                ready = len(part) == wanted and batch.flags.c_contiguous and batch.dtype == dtype
+                if not ready:
+                    shape = (wanted, *planes.shape[1:])
+                    batch = np.empty([shape[planes.axes.index(axis)] for axis in axes], dtype)
+            if not ready:
+                copy_into(_turned(batch, axes, planes.axes)[filled : filled + len(part)], part)
+            filled += len(part)
+            if filled == wanted:
+                left, filled = left - wanted, 0
+                if left:
+                    yield batch
+    if left:
         raise ScanError("the file holds fewer images than its header says. Copy it in again.")
-    return block
+    yield batch  # only now, since some formats end with a checksum
+
+
+def _planes_at_once(planes: Planes, axes: str) -> int | None:
+    """Planes that must be turned are best read in blocks that stay in the processor's cache."""
+    if planes.axes == axes:
+        return None
+    least = _CACHE_LINE_BYTES // planes.dtype.itemsize if planes.axes[0] == axes[-1] else 1
+    return max(least, _CACHE_BYTES // (math.prod(planes.shape[1:]) * planes.dtype.itemsize))
 
 
 def _through_scratch_file(planes: Planes, rows: int) -> Iterator[np.ndarray]:

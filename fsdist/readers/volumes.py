@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from importlib import import_module
+from typing import BinaryIO
 
 import numpy as np
 
@@ -50,6 +51,7 @@ def open_volume(source: Input, layout: FileLayout) -> Iterator[Volume]:
 def _open_planes(
     source: Input, layout: FileLayout, opened: ExitStack
 ) -> AbstractContextManager[Planes]:
+    what: str | BinaryIO
     if source.url.endswith("/"):
         name, what = "folder", source.url
     else:

@@ -25,8 +25,9 @@ def volume_axes(shape: tuple[int, ...]) -> list[int]:
 def choose_array(shapes: Mapping[str, tuple[int, ...]], layout: FileLayout) -> str:
     """Return the name of the array that the profile asks for, or else of the only volume."""
     if layout.dataset:
-        if (name := layout.dataset.strip("/")) in shapes:
-            return name
+        for name in (layout.dataset.strip("/"), layout.dataset.replace(".", "/")):
+            if name in shapes:
+                return name
         raise ScanError(f"it has no array named {layout.dataset}. It holds {_listed(shapes)}.")
     volumes = {name: shape for name, shape in shapes.items() if sum(n != 1 for n in shape) == 3}
     if not volumes:

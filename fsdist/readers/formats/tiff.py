@@ -29,7 +29,7 @@ def open_planes(file: BinaryIO, layout: FileLayout) -> Iterator[Planes]:
     axes = layout.axes or IMAGE_AXES
     with TiffFile(file, name="stack") as tiff:
         count = _declared_planes(tiff)
-        page = tiff.pages.first
+        page: Any = tiff.pages.first
         if count > 1 and _is_one_run(tiff, count):
             dtype = np.dtype(tiff.byteorder + page.dtype.char)
             yield contiguous_planes(file, page.dataoffsets[0], (count, *page.shape), dtype, axes)

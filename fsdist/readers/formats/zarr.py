@@ -1,13 +1,14 @@
-"""Zarr arrays and groups of versions 2 and 3, as other programs write them."""
+"""Zarr arrays and groups of versions 2 and 3, as other programs write them.
 
-import json
+zarr itself refuses numbers under a pickle codec, and other types are refused before any is read.
+"""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import zarr
 from zarr.storage import FsspecStore, LocalStore
 
-from fsdist.errors import ScanError
 from fsdist.locations import filesystem, is_local
 from fsdist.profile.layout import FileLayout
 from fsdist.readers.formats.arrays import choose_array, chunked_planes, named_axes
@@ -27,13 +28,5 @@ def open_planes(url: str, layout: FileLayout) -> Iterator[Planes]:
         members = array.members(max_depth=None)
         arrays = {name: member for name, member in members if isinstance(member, zarr.Array)}
         array = arrays[choose_array({name: one.shape for name, one in arrays.items()}, layout)]
-    _refuse_pickles(array)
     names = getattr(array.metadata, "dimension_names", None) or array.attrs.get("_ARRAY_DIMENSIONS")
     yield chunked_planes(array, array.chunks, layout.axes or named_axes(names) or ARRAY_AXES)
-
-
-def _refuse_pickles(array: zarr.Array) -> None:
-    metadata = array.metadata.to_dict()
-    codecs = [metadata.get(key) for key in ("codecs", "filters", "compressor")]
-    if "pickle" in json.dumps(codecs, default=repr).lower():
-        raise ScanError("its chunks are pickles, which could run code. Save it with another codec.")
