@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from fsdist.prints.images import Grey
 from fsdist.prints.ridge_map import BLOCK, RIDGE_PPI, Floats, RidgeMap
 
 Points = NDArray[np.int64]
@@ -28,7 +29,7 @@ class Evidence(NamedTuple):
     valleys: NDArray  # how light the lines half a period to each side are
 
 
-def gather_evidence(grey: Floats, ppi: float, ridges: RidgeMap, peaks: Points) -> Evidence:
+def gather_evidence(grey: Grey, ppi: float, ridges: RidgeMap, peaks: Points) -> Evidence:
     # Directions are interpolated as doubled angles, since half a turn changes nothing.
     cos, sin = (ridges.coherence * part(2 * ridges.direction) for part in (np.cos, np.sin))
     blocks = np.stack([cos, sin, ridges.period * (ppi / RIDGE_PPI), ridges.mean, ridges.contrast])
@@ -59,7 +60,7 @@ def _interpolated(blocks: Floats, points: Points, block: float) -> Floats:
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _levels(grey: Floats, peaks: Points, along_y: Floats, along_x: Floats) -> Floats:
+def _levels(grey: Grey, peaks: Points, along_y: Floats, along_x: Floats) -> Floats:
     """The grey levels round each peak. `along` is one period along its ridge."""
     levels = np.empty((5, len(peaks)), np.float32)
     for index in range(len(peaks)):
@@ -90,6 +91,6 @@ def _levels(grey: Floats, peaks: Points, along_y: Floats, along_x: Floats) -> Fl
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _level(grey: Floats, y: float, x: float) -> float:
+def _level(grey: Grey, y: float, x: float) -> float:
     row, column = min(max(int(y), 0), grey.shape[0] - 1), min(max(int(x), 0), grey.shape[1] - 1)
-    return grey[np.uint64(row), np.uint64(column)]
+    return float(grey[np.uint64(row), np.uint64(column)])

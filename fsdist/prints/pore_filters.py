@@ -10,22 +10,30 @@ from numpy.typing import NDArray
 from fsdist.prints.images import Grey
 from fsdist.prints.ridge_map import BLOCK, LEAST_PERIOD, MOST_PERIOD, RIDGE_PPI, Floats, RidgeMap
 
+# Responses are bytes, since fresh memory for floats costs more than the filtering.
+STEPS_PER_CONTRAST = 80
+
 _SIGMAS_PER_PERIOD = 10
 _LEAST_SIGMA = 0.7  # pixels; a narrower filter falls between them
 _CLEAR_COHERENCE = 0.2
 _DIRECTIONS = 16
+_VECTOR = 32  # floats in one round of a vectorised loop
 _PERIODS = np.arange(2 * LEAST_PERIOD, 2 * MOST_PERIOD + 1) / 2
 
 
-def pore_response(image: Grey, ppi: float, ridges: RidgeMap) -> Floats:
-    """Filter each touched block with its own model. The result is in units of its contrast."""
+def pore_response(image: Grey, ppi: float, ridges: RidgeMap) -> Grey:
+    """Filter each touched block with its own model. Its contrast counts STEPS_PER_CONTRAST."""
     bank = _filter_bank(ppi)
     direction = np.rint(ridges.direction * (_DIRECTIONS / np.pi)).astype(np.int64) % _DIRECTIONS
     model = np.where(ridges.coherence >= _CLEAR_COHERENCE, direction, _DIRECTIONS)
     period = np.rint(2 * (ridges.period - LEAST_PERIOD)).astype(np.int64)
     choice = np.where(ridges.touched, period * (_DIRECTIONS + 1) + model, -1)
     padded = np.pad(image, bank.shape[-1] // 2, mode="reflect")
-    return _filter_blocks(padded, bank, choice, ridges.contrast, BLOCK * ppi / RIDGE_PPI)
+    response, block = np.zeros_like(image), BLOCK * ppi / RIDGE_PPI
+    tile, sums = np.zeros((2, (int(block) + bank.shape[-1] + _VECTOR) ** 2), np.float32)
+    gains = STEPS_PER_CONTRAST / ridges.contrast
+    _filter_blocks(padded, bank, choice, gains, block, tile, sums, response)
+    return response
 
 
 def adaptive_model(along: NDArray, across: NDArray, sigma: float) -> NDArray:
@@ -59,15 +67,18 @@ def _filter_bank(ppi: float) -> Floats:
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _filter_blocks(
-    padded: Grey, bank: Floats, choice: NDArray[np.int64], contrast: Floats, block: float
-) -> Floats:
+    padded: Grey,
+    bank: Floats,
+    choice: NDArray[np.int64],
+    gains: Floats,
+    block: float,
+    tile: Floats,
+    sums: Floats,
+    response: Grey,
+) -> None:
     """Copy each block and its margin into one flat run, so that a tap is one long vector loop."""
     size = bank.shape[1]
-    rows, columns = padded.shape[0] - size + 1, padded.shape[1] - size + 1
-    response = np.zeros((rows, columns), np.float32)
-    width = int(block) + size + 2
-    tile = np.zeros(width * (width + 2) + 64, np.float32)
-    sums = np.zeros_like(tile)
+    rows, columns = response.shape
     for row in range(choice.shape[0]):
         top, bottom = int(row * block), min(rows, int((row + 1) * block))
         for column in range(choice.shape[1]):
@@ -79,11 +90,11 @@ def _filter_blocks(
                 for x in range(width):
                     tile[np.uint64(y * width + x)] = padded[top + y, np.uint64(left + x)]
             _correlate(tile, width, bank[choice[row, column]], sums, (bottom - top) * width)
-            gain = 1 / contrast[row, column]
+            gain = gains[row, column]
             for y in range(bottom - top):
                 for x in range(right - left):
-                    response[top + y, np.uint64(left + x)] = gain * sums[np.uint64(y * width + x)]
-    return response
+                    steps = np.int32(gain * sums[np.uint64(y * width + x)])
+                    response[top + y, np.uint64(left + x)] = min(max(steps, 0), 255)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -91,7 +102,7 @@ def _correlate(tile: Floats, width: int, model: Floats, sums: Floats, length: in
     """Models are the same when turned by half, so taps go in pairs. Unsigned indices vectorise."""
     size = model.shape[0]
     last = (size - 1) * (width + 1)
-    whole_vectors = np.uint64(-(-length // 32) * 32)
+    whole_vectors = np.uint64(-(-length // _VECTOR) * _VECTOR)
     for index in range(whole_vectors):
         sums[index] = model[size // 2, size // 2] * tile[np.uint64(last // 2) + index]
     for tap in range(size * size // 2):

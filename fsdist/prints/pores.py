@@ -2,12 +2,12 @@
 
 import numpy as np
 from numba import njit
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from fsdist.errors import ScanError
 from fsdist.prints.images import MM_PER_INCH, Grey, as_grey, is_blank, require_resolution, resample
 from fsdist.prints.pore_evidence import Points, gather_evidence
-from fsdist.prints.pore_filters import pore_response
+from fsdist.prints.pore_filters import STEPS_PER_CONTRAST, pore_response
 from fsdist.prints.ridge_map import RIDGE_PPI, Floats, RidgeMap, blurred, map_ridges
 
 LEAST_PORE_PPI = 450  # sensors sold as 500 ppi vary by a few percent
@@ -45,16 +45,17 @@ def pores_on_ridges(image: Grey, ppi: float, ridges: RidgeMap) -> Points:
         return ((pores + 0.5) * np.divide(image.shape, reduced.shape)).astype(np.int64)
 
     response = pore_response(image, ppi, ridges)
-    peaks = _peaks(response, _LEAST_RESPONSE)
-    grey = image.astype(np.float32)
-    seen = gather_evidence(blurred(grey) if ppi >= _BLURRED_FROM_PPI else grey, ppi, ridges, peaks)
+    peaks = _peaks(response, round(_LEAST_RESPONSE * STEPS_PER_CONTRAST))
+    grey = blurred(image) if ppi >= _BLURRED_FROM_PPI else image
+    seen = gather_evidence(grey, ppi, ridges, peaks)
     evidence = 2 * seen.flanks + seen.enclosure + seen.ridge + seen.valleys  # a flank each side
     likely = evidence >= _LEAST_EVIDENCE
-    return _strongest_apart(peaks[likely], evidence[likely], _LEAST_GAP_MM / MM_PER_INCH * ppi)
+    pores, gap = peaks[likely], _LEAST_GAP_MM / MM_PER_INCH * ppi
+    return pores[_is_strongest_nearby(pores, evidence[likely], gap)]
 
 
 @njit(cache=True, nogil=True)
-def _peaks(response: Floats, least: float) -> Points:
+def _peaks(response: Grey, least: int) -> Points:
     """The pixels that exceed their eight neighbours, row by row. A tie goes to the first."""
     rows, columns = response.shape
     peaks = np.empty((rows * columns // 4 + 1, 2), np.int64)
@@ -74,7 +75,7 @@ def _peaks(response: Floats, least: float) -> Points:
 
 
 @njit(cache=True, nogil=True)
-def _strongest_apart(points: Points, strength: Floats, gap: float) -> Points:
+def _is_strongest_nearby(points: Points, strength: Floats, gap: float) -> NDArray[np.bool_]:
     """Of two points within `gap`, keep the stronger. They come sorted by row."""
     kept = np.ones(len(points), np.bool_)
     for first in range(len(points)):
@@ -84,4 +85,4 @@ def _strongest_apart(points: Points, strength: Floats, gap: float) -> Points:
                 break
             if down**2 + over**2 <= gap**2:
                 kept[first if strength[first] < strength[second] else second] = False
-    return points[kept]
+    return kept

@@ -52,20 +52,24 @@ def map_ridges(image: Grey) -> RidgeMap:
     )
 
 
+def blurred(field: NDArray) -> NDArray:
+    """Smooth bytes or floats with the 3x3 binomial filter, repeating the border."""
+    smooth, line = np.empty_like(field), np.empty(field.shape[1] + 2, np.float32)
+    _blur(field, smooth, line, np.float32(0.5 if field.dtype == np.uint8 else 0))
+    return smooth
+
+
 @njit(cache=True, nogil=True, fastmath=True)
-def blurred(field: Floats) -> Floats:
-    """Smooth with the 3x3 binomial filter, repeating the border."""
+def _blur(field: NDArray, smooth: NDArray, line: Floats, rounding: np.float32) -> None:
     rows, columns = field.shape
-    smooth = np.empty_like(field)
-    line = np.empty(columns + 2, np.float32)
     for y in range(rows):
         above, here, below = field[max(y - 1, 0)], field[y], field[min(y + 1, rows - 1)]
         for x in range(columns):
-            line[x + 1] = above[x] + here[x] + here[x] + below[x]
+            line[x + 1] = np.float32(above[x]) + here[x] + here[x] + below[x]
         line[0], line[columns + 1] = line[1], line[columns]
         for x in range(columns):
-            smooth[y, x] = (line[x] + line[x + 1] + line[x + 1] + line[x + 2]) * np.float32(1 / 16)
-    return smooth
+            total = line[x] + line[x + 1] + line[x + 1] + line[x + 2]
+            smooth[y, x] = total * np.float32(1 / 16) + rounding
 
 
 @njit(cache=True, nogil=True, fastmath=True)

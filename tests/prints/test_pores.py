@@ -84,11 +84,12 @@ def test_the_block_filter_equals_a_plain_correlation(ppi):
     ridges = map_ridges(resample(image, ppi, 500))
     ones = np.ones_like(ridges.period)
     ridges = ridges._replace(
-        direction=ones * np.pi / 16, coherence=ones, period=5 * ones, contrast=ones
+        direction=ones * np.pi / 16, coherence=ones, period=5 * ones, contrast=40 * ones
     )
     plain = ndimage.correlate(image.astype(float), pore_filters._filter_bank(ppi)[1], mode="mirror")
+    expected = np.clip(plain / 40 * pore_filters.STEPS_PER_CONTRAST, 0, 255)
     fast = pore_filters.pore_response(image, ppi, ridges)
-    np.testing.assert_allclose(fast[:-2, :-2], plain[:-2, :-2], atol=0.01)
+    np.testing.assert_allclose(fast[:-2, :-2], expected[:-2, :-2], atol=1.01)
 
 
 def test_simulated_pores_are_found():
