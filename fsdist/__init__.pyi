@@ -4,17 +4,26 @@ from .analysis.export import export as export
 from .analysis.query import query as query
 from .errors import FsdistError as FsdistError
 from .errors import ScanError as ScanError
+from .jobs.annotation import annotate as annotate
 from .jobs.detection import detect as detect
 from .jobs.extraction import extract as extract
 from .jobs.features import features as features
+from .jobs.ingest.prints import ingest_prints as ingest_prints
+from .jobs.ingest.volumes import ingest_oct as ingest_oct
+from .jobs.removal import remove as remove
 from .jobs.screening import screen as screen
+from .jobs.summary import Summary as Summary
 from .jobs.training import train as train
+from .jobs.verification import verify as verify
 from .oct.assessment import assess as assess
 from .oct.extraction import extract_prints as extract_prints
 from .prints.features import print_features as print_features
 from .prints.nfiq import nfiq as nfiq
 from .prints.pores import find_pores as find_pores
 from .profile.scanner import Scanner as Scanner
+from .simulate.oct.files import write_volumes as write_volumes
+from .simulate.prints.files import write_prints as write_prints
 from .store.results import open_results as open_results
+from .store.status import status as status
 
 __version__: str

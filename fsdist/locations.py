@@ -21,7 +21,7 @@ _S3_OPTIONS = {
     "use_listings_cache": False,
     # With more, s3fs sends a HEAD before each GET.
     "max_concurrency": 1,
-    "default_block_size": 16 * 2**20,
+    "default_block_size": 32 * 2**20,
     "config_kwargs": {"max_pool_connections": 32},
 }
 
@@ -64,35 +64,43 @@ def read_file(location: Location) -> bytes:
         raise FsdistError(f"{location} is a folder, but a file is needed.") from None
 
 
-def write_file(location: Location, content: bytes | memoryview) -> None:
-    """Write a file that appears whole or not at all."""
+def write_file(location: Location, content: bytes | memoryview, scratch: str | None = None) -> None:
+    """Write a file that appears whole or not at all, and outlasts a power cut."""
     fs, path = filesystem(location)
-    if is_local(fs):
-        with writing(location) as file:
-            file.write(content)
-    else:
+    if not is_local(fs):
         fs.pipe_file(path, bytes(content))
+        return
+    with writing(location, scratch) as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 @contextmanager
-def writing(location: Location) -> Iterator[BinaryIO]:
-    """Stream into a file that appears whole or not at all, replacing any earlier one."""
+def writing(location: Location, scratch: str | None = None) -> Iterator[BinaryIO]:
+    """Stream into a file that appears whole or not at all, replacing any earlier one.
+
+    On a disk the file grows in the folder `scratch`, by default the one that it will lie in.
+    """
     fs, path = filesystem(location)
     if not is_local(fs):
         upload = fs.open(path, "wb")
         try:
             yield upload
         except BaseException:
-            upload.discard()
             upload.closed = True  # or the garbage collector would complete the upload
+            with suppress(Exception):  # the error that got us here is the one to report
+                upload.discard()
             raise
         upload.close()
         return
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    unfinished = f"{path}.{uuid.uuid4().hex[:8]}{UNFINISHED_SUFFIX}"
+    folder = os.path.dirname(path)
+    os.makedirs(scratch or folder, exist_ok=True)
+    unfinished = os.path.join(scratch or folder, f".{uuid.uuid4().hex}{UNFINISHED_SUFFIX}")
     try:
         with open(unfinished, "wb") as file:
             yield file
+        os.makedirs(folder, exist_ok=True)
         os.replace(unfinished, path)
     finally:
         with suppress(FileNotFoundError):

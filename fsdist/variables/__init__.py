@@ -27,3 +27,11 @@ def attributes(name: str) -> dict[str, str]:
             "units": variable.units,
         }
     return {"long_name": name, "description": "A column of the user's metadata", "units": "1"}
+
+
+def always_present(kind: str) -> list[str]:
+    """Name the columns that the table of an `oct` or `prints` store has before any job has run."""
+    if kind == "oct":
+        return [variable.name for variable in screening.VARIABLES if variable.kind != "map"]
+    nine = [variable.name for variable in prints.VARIABLES]
+    return [*nine, *({"liveness", "prediction"} & VARIABLES.keys()), "label", "material", "split"]

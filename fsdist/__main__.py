@@ -1,0 +1,5 @@
+"""`python -m fsdist` is the `fsdist` command."""
+
+from fsdist.cli import main
+
+main()

@@ -1,0 +1,51 @@
+"""The `fsdist` command: arguments, progress and messages. Nothing heavy loads for `--help`."""
+
+import os
+import sys
+
+import typer
+
+from fsdist.cli import ingest, screening, stores
+from fsdist.cli.output import complain
+
+app = typer.Typer(
+    help="Screen OCT fingerprint scans, and tell live fingers from spoofs.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+study = typer.Typer(help="Rerun the papers' experiments on a store.", no_args_is_help=True)
+
+app.add_typer(ingest.app, name="ingest")
+for module in (screening, stores):
+    app.add_typer(module.app)
+app.add_typer(study, name="study")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from fsdist import __version__
+
+        print(f"fsdist {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(
+        False, "--version", callback=_print_version, is_eager=True, help="Print the version."
+    ),
+) -> None:
+    pass
+
+
+def main() -> None:
+    """Exit with 0 if all was done, 1 if some scans failed, and 2 if the command could not run."""
+    try:
+        app(prog_name="fsdist")
+    except Exception as error:
+        if os.environ.get("FSDIST_DEBUG"):
+            raise
+        complain(error)
+        sys.exit(2)

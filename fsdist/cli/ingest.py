@@ -1,0 +1,60 @@
+"""Commands that bring files into a store."""
+
+from typing import Annotated, Any
+
+import typer
+
+import fsdist
+from fsdist.cli.options import JsonOption, ListOption, ScannerOption, StoreArgument, runs_jobs
+from fsdist.cli.summaries import conclude
+
+app = typer.Typer(help="Bring OCT volumes or prints into a store.", no_args_is_help=True)
+
+Source = Annotated[str, typer.Argument(metavar="SOURCE", help="A folder, a file or an s3:// URL.")]
+Metadata = Annotated[
+    str | None, typer.Option(metavar="FILE", help="A CSV, TSV or xlsx table with a scan column.")
+]
+Restore = Annotated[bool, typer.Option("--restore", help="Bring back scans that were removed.")]
+
+
+@app.command("oct")
+@runs_jobs
+def volumes(
+    source: Source,
+    store: StoreArgument,
+    scanner: ScannerOption = None,
+    metadata: Metadata = None,
+    restore: Restore = False,
+    list_all: ListOption = False,
+    as_json: JsonOption = False,
+    *,
+    run: Any,
+) -> None:
+    """Store OCT volumes: folders of B-scans, TIFF, .npy, .mat, HDF5, DICOM, zarr or raw."""
+    summary = fsdist.ingest_oct(
+        source, store, scanner=scanner, metadata=metadata, restore=restore, **run
+    )
+    conclude(summary, as_json, list_all)
+
+
+@app.command()
+@runs_jobs
+def prints(
+    source: Source,
+    store: StoreArgument,
+    ppi: Annotated[float | None, typer.Option(metavar="N", help="The sensor's resolution.")] = None,
+    metadata: Metadata = None,
+    pattern: Annotated[
+        str | None, typer.Option(help='Fields in file names, such as "{subject}_{finger}_{n}".')
+    ] = None,
+    restore: Restore = False,
+    list_all: ListOption = False,
+    as_json: JsonOption = False,
+    *,
+    run: Any,
+) -> None:
+    """Store fingerprint images: PNG, BMP, TIFF, JPEG or WSQ."""
+    summary = fsdist.ingest_prints(
+        source, store, ppi=ppi, metadata=metadata, pattern=pattern, restore=restore, **run
+    )
+    conclude(summary, as_json, list_all)

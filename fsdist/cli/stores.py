@@ -1,0 +1,71 @@
+"""Commands that look after a store."""
+
+from typing import Annotated, Any
+
+import typer
+
+import fsdist
+from fsdist.cli.options import JsonOption, ListOption, StoreArgument, WhereOption, runs_jobs
+from fsdist.cli.output import print_json, print_table, say
+from fsdist.cli.summaries import conclude, print_names
+
+app = typer.Typer()
+
+
+@app.command()
+def status(store: StoreArgument, list_all: ListOption = False, as_json: JsonOption = False) -> None:
+    """Say what is done, pending and failed."""
+    from rich.filesize import decimal
+
+    state = fsdist.status(store)
+    if as_json:
+        print_json(state)
+        return
+    kind = "OCT volumes" if state.kind == "oct" else "prints"
+    say(
+        f"{state.scans:,} {kind} ({decimal(state.bytes)}): {state.ok:,} ok, "
+        f"{state.pending:,} pending, {state.failed:,} failed."
+    )
+    say()
+    counts = ("done", "pending", "failed")
+    print_table(("step", *counts), [(s, *(n[c] for c in counts)) for s, n in state.steps.items()])
+    say()
+    print_names("Failed", [f"{scan}: {why}" for scan, why in state.reasons.items()], list_all)
+    details = ("ended", "step", "outcome", "scans", "seconds")
+    say("Last runs:")
+    print_table(details, [[run.get(name) for name in details] for run in state.runs])
+
+
+@app.command()
+@runs_jobs
+def verify(
+    store: StoreArgument, list_all: ListOption = False, as_json: JsonOption = False, *, run: Any
+) -> None:
+    """Check every checksum. A new ingest mends the scans that are damaged."""
+    conclude(fsdist.verify(store, **run), as_json, list_all)
+
+
+@app.command()
+def annotate(
+    store: StoreArgument,
+    metadata: Annotated[
+        str, typer.Argument(metavar="FILE", help="A CSV, TSV or xlsx table with a scan column.")
+    ],
+    list_all: ListOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Add a table of metadata to the scans of a store."""
+    conclude(fsdist.annotate(store, metadata), as_json, list_all)
+
+
+@app.command()
+def remove(
+    store: StoreArgument,
+    scans: Annotated[list[str] | None, typer.Argument(metavar="[SCAN]...")] = None,
+    where: WhereOption = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the scans.")] = False,
+    list_all: ListOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Erase scans with all that was derived from them."""
+    conclude(fsdist.remove(store, scans or (), where=where, dry_run=dry_run), as_json, list_all)

@@ -1,0 +1,45 @@
+"""Joining a user's table of metadata to the scans of a store."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from fsdist.errors import FsdistError
+from fsdist.jobs.machine import Run
+from fsdist.jobs.summary import Summary
+from fsdist.locations import Location
+from fsdist.readers.columns import CLASH_PREFIX
+from fsdist.readers.metadata import match_metadata, read_table
+from fsdist.store.folder import Store
+from fsdist.store.metadata import update_metadata
+from fsdist.variables import RESERVED
+
+
+def annotate(store: Location, metadata: Location) -> Summary:
+    """Add the columns of a CSV, TSV or xlsx table to a store, joined on `scan`."""
+    opened = Store.open(store)
+    summary = Summary("annotate")
+    with Run() as run:
+        contents = run.contents(opened)
+        rows = matched_rows(metadata, contents.ingested.index.tolist(), None, summary)
+        if not len(rows):
+            raise FsdistError(f"No row of {metadata} names a scan of {store}.")
+        update_metadata(contents, rows)
+        run.changed(opened)
+    summary.scans = len(rows)
+    return summary
+
+
+def matched_rows(
+    metadata: Location, scans: Sequence[str], root: str | None, summary: Summary
+) -> pd.DataFrame:
+    """Return the table's rows by scan, and tell `summary` what did not fit."""
+    rows, unmatched = match_metadata(read_table(metadata), scans, root)
+    if unmatched:
+        summary.lists["Rows of the metadata that match no scan"] = unmatched
+    summary.notes += [
+        f"Column {name.removeprefix(CLASH_PREFIX)} has a result's name. It is kept as {name}."
+        for name in rows.columns
+        if name.startswith(CLASH_PREFIX) and name.removeprefix(CLASH_PREFIX) in RESERVED
+    ]
+    return rows

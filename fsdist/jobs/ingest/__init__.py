@@ -1,0 +1,1 @@
+"""Jobs that bring users' files into a store."""

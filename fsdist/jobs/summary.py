@@ -1,0 +1,37 @@
+"""What a job tells its caller, while it runs and when it ends."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Progress(NamedTuple):
+    step: str
+    done: int
+    total: int
+    bytes_done: int
+
+
+@dataclass
+class Summary:
+    """The outcome of one step. In a dry run, `scans` and the sizes are what it would take."""
+
+    step: str
+    dry_run: bool = False
+    scans: int = 0
+    """The scans that were taken on, whether they succeeded or failed."""
+    skipped: int = 0
+    """The scans that were up to date."""
+    left: int = 0
+    """The scans that `limit` left for a later run."""
+    bytes: int = 0
+    tasks: int = 0
+    worker_memory: int = 0
+    """An estimate of the bytes that one worker needs."""
+    seconds: float = 0
+    failed: dict[str, str] = field(default_factory=dict)
+    """The reason for each scan that failed, in this step or one that it needs."""
+    counts: dict[str, int] = field(default_factory=dict)
+    """A tally of the store's results, such as its defects."""
+    lists: dict[str, list[str]] = field(default_factory=dict)
+    """Names worth a look, by heading: files passed over, scans of an odd shape and so on."""
+    notes: list[str] = field(default_factory=list)
