@@ -1,8 +1,14 @@
 import os
+import shutil
+import subprocess
+import sys
+import uuid
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from tests.servers import aws_variables, minio_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -17,3 +23,66 @@ def real_data():
     if not folder:
         pytest.skip("real scans are needed: set FSDIST_TEST_DATA")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def client():
+    """A cluster inside this process, which costs nothing to start."""
+    from distributed import Client
+
+    with Client(
+        processes=False,
+        n_workers=1,
+        threads_per_worker=2,
+        host="127.0.0.1",
+        protocol="inproc",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        set_as_default=False,
+    ) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def fsdist_command():
+    """Run the command as a user would."""
+
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "fsdist", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def tool():
+    """Find a program, or skip. CI sets FSDIST_REQUIRE_TOOLS, so that nothing is skipped there."""
+
+    def find(name):
+        if path := shutil.which(name):
+            return path
+        lacking = pytest.fail if os.environ.get("FSDIST_REQUIRE_TOOLS") else pytest.skip
+        return lacking(f"{name} is not installed")
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def minio_port(tool, tmp_path_factory):
+    with minio_server(tool("minio"), tmp_path_factory.mktemp("minio")) as port:
+        yield port
+
+
+@pytest.fixture
+def s3(minio_port, monkeypatch):
+    """The URL of a new bucket, with the AWS variables set to reach it."""
+    from s3fs import S3FileSystem
+
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name, value in aws_variables(minio_port).items():
+        monkeypatch.setenv(name, value)
+    S3FileSystem.clear_instance_cache()
+    bucket = f"test-{uuid.uuid4().hex[:12]}"
+    S3FileSystem().mkdir(bucket)
+    return f"s3://{bucket}"

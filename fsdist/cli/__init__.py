@@ -18,8 +18,8 @@ app = typer.Typer(
 study = typer.Typer(help="Rerun the papers' experiments on a store.", no_args_is_help=True)
 
 app.add_typer(ingest.app, name="ingest")
-for module in (screening, stores):
-    app.add_typer(module.app)
+app.add_typer(screening.app)
+app.add_typer(stores.app)
 app.add_typer(study, name="study")
 
 
