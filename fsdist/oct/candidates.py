@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsdist.errors import ScanError
+from fsdist.oct import contact
 from fsdist.oct import inner as inner_layer
 from fsdist.oct import outer as outer_layer
 from fsdist.oct.ascans import (
@@ -78,11 +79,14 @@ def _search(
     states = (min(size.thickest - size.thinnest, depth) + 31) // 32 * 32
     profiles = np.empty((3, columns, depth), np.int16)
     sums, sharp, smooth = profiles[0], profiles[1], profiles[2]
-    scores = np.empty((3, columns, states), np.int16)
+    scores = np.empty((2, columns, states), np.int16)
     work = np.empty(states + 5 * line + 1, np.int16)
-    picks = np.empty((4, columns), np.int64)
-    first, glass, outer, thickness = picks[0], picks[1], picks[2], picks[3]
+    picks = np.empty((3, columns), np.int64)
+    first, glass, outer = picks[0], picks[1], picks[2]
     air = np.empty(columns, np.float32)
+    levels = np.empty((3, columns), np.float32)
+    paths = np.zeros((2, columns, contact.CHOICES), np.int64)
+    merits = np.empty((columns, contact.CHOICES), np.float32)
     blocks = np.empty((2, _BLOCKS * _BLOCKS), np.float32)
     surface = np.empty(4 * size.surface + 1, np.int32)
     for band in range(maps.shape[1]):
@@ -94,26 +98,33 @@ def _search(
         floor, deviation = _background(smooth, blocks)
         noise[band] = deviation / (line * ASCANS)
 
-        _pick_outer(smooth, floor, deviation, size, has_glass, first, glass, air, outer)
+        for x in range(columns):
+            first[x], glass[x] = outer_layer.first_line(smooth[x], deviation, size), -1
+        on_glass = has_glass and follow_glass(first, size.surface // 2, glass)
+        if on_glass:
+            _pick_under_glass(smooth, glass, floor, deviation, size, paths, merits, air, outer)
+        else:
+            _pick_in_air(smooth, first, floor, deviation, size, air, outer)
         _mend(smooth, size, outer, first)
         for x in range(columns):
             inner_layer.edge_strength(smooth[x], first[x], size, work, scores[0, x])
-        inner_layer.trace_inner(scores[0], size.half_line, scores[1], scores[2], thickness)
+        inner_layer.trace_thickness(scores[0], scores[1], size, first)
+        inner_layer.place_edges(smooth, first, air, size, levels, maps[1, band], maps[5, band])
 
         for x in range(columns):
             if glass[x] >= 0:
                 maps[2, band, x] = glass[x]
             if outer[x] < 0:
+                maps[1, band, x] = np.nan
                 continue
-            column, inner = smooth[x], first[x] + size.thinnest + thickness[x]
+            column = smooth[x]
             maps[0, band, x] = outer_layer.exact_depth(sharp[x], outer[x], glass[x], air[x], size)
             maps[3, band, x] = (column[outer[x]] - air[x]) / (line * ASCANS)
             tissue = outer_layer.tissue_below(column, outer[x], size)
             maps[4, band, x] = (tissue - air[x]) / (line * ASCANS)
-            if inner < depth - 1:
-                maps[1, band, x] = inner
-                inner_layer.contrast_at(column, inner, air[x], size, maps[5, band], x)
         _row_offsets(rows, outer, surface, offset[SIDE * band :])
+        if on_glass:
+            _part_from_glass(sharp, glass, air, size, levels, maps[0, band])
         if has_glass:
             _shadows(rows, glass, size, shadows[SIDE * band :])
 
@@ -147,34 +158,63 @@ def _lower_quartile(values: Map) -> float:
 
 
 @step
-def _pick_outer(
+def _pick_in_air(
     columns: Levels,
+    first: Indices,
     floor: float,
     noise: float,
     size: Lengths,
-    has_glass: bool,
-    first: Indices,
-    glass: Indices,
     air: Map,
     outer: Indices,
 ) -> None:
     for x in range(len(columns)):
-        first[x], glass[x] = outer_layer.first_line(columns[x], noise, size), -1
-    if has_glass:
-        follow_glass(first, size.surface // 2, glass)
+        air[x], outer[x] = floor, -1
+        if first[x] >= 0:
+            air[x] = outer_layer.air_above(columns[x], first[x], floor, noise, size)
+            outer[x] = outer_layer.free_surface(columns[x], first[x], air[x], size)
+
+
+@step
+def _pick_under_glass(
+    columns: Levels,
+    glass: Indices,
+    floor: float,
+    noise: float,
+    size: Lengths,
+    paths: Indices,
+    merits: Map,
+    air: Map,
+    outer: Indices,
+) -> None:
     for x in range(len(columns)):
         column = columns[x]
-        if 0 <= glass[x] < len(column):
-            glass[x] = peak_between(
-                column, glass[x] - size.half_line, glass[x] + size.half_line + 1
-            )
-            air[x] = outer_layer.air_above(column, glass[x], floor, noise, size)
-            outer[x] = outer_layer.surface_under_glass(column, glass[x], air[x], noise, size)
-        elif first[x] >= 0:
-            air[x] = outer_layer.air_above(column, first[x], floor, noise, size)
-            outer[x] = outer_layer.free_surface(column, first[x], air[x], size)
-        else:
-            air[x], outer[x] = floor, -1
+        glass[x] = peak_between(column, glass[x] - size.half_line, glass[x] + size.half_line + 1)
+        air[x] = outer_layer.air_above(column, glass[x], floor, noise, size)
+        contact.list_choices(column, glass[x], air[x], noise, size, paths[0, x], merits[x])
+    contact.best_path(paths[0], merits, size, paths[1], outer)
+
+
+@step
+def _part_from_glass(
+    columns: Levels, glass: Indices, air: Map, size: Lengths, work: Map, outer: Map
+) -> None:
+    """Where skin and glass merge into one line, the skin is as far down as that line is too wide."""
+    bottoms, widths = work[0], work[1]
+    merged = 0
+    for x in range(len(outer)):
+        bottoms[x] = np.nan
+        if outer[x] - glass[x] < size.surface:
+            top, bottom = contact.line_edges(columns[x], glass[x], air[x], size)
+            if bottom > outer[x]:
+                bottoms[x], widths[merged] = bottom, bottom - top
+                merged += 1
+    sample = min(merged, 32)
+    for index in range(sample):
+        widths[index] = widths[index * merged // sample]
+    half_width = min(_lower_quartile(widths[:sample]), size.surface) / 2
+    for x in range(len(outer)):
+        if bottoms[x] >= 0:
+            outer[x] = max(bottoms[x] - half_width, 0.0)
 
 
 @step

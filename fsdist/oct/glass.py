@@ -13,11 +13,11 @@ Parabola = tuple[float, float, float]
 
 
 @step
-def follow_glass(first_line: Indices, tolerance: int, glass: Indices) -> None:
+def follow_glass(first_line: Indices, tolerance: int, glass: Indices) -> bool:
     """Fit a parabola to each column's first line, which is -1 where there is none.
 
     Where the skin outshines the glass, the first line is the skin. Such columns lie below
-    the parabola and have no say. `glass` is -1 throughout if no three columns agree.
+    the parabola and have no say. Return whether there is such a line.
     """
     count = len(first_line)
     best, best_support = (0.0, 0.0, -1.0), 0.0
@@ -32,11 +32,13 @@ def follow_glass(first_line: Indices, tolerance: int, glass: Indices) -> None:
         support = _support(parabola, first_line, tolerance)
         if support > best_support:
             best, best_support = parabola, support
-    if best_support > 0:
-        for _ in range(2):
-            best = _refined(best, first_line, tolerance)
+    if best_support <= 0:
+        return False
+    for _ in range(2):
+        best = _refined(best, first_line, tolerance)
     for x in range(count):
-        glass[x] = max(int(np.floor(_at(best, x) + 0.5)), -1)
+        glass[x] = max(int(_at(best, x) + 0.5), 0)
+    return True
 
 
 @step

@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+from fsdist.oct.ascans import SIDE
 from fsdist.profile.scanner import Scanner
 
 ZERO_DELAY_UM = 30  # the scanner's own bright line at z = 0
@@ -12,6 +13,7 @@ SURFACE_UM = 55  # the half-width of a rough one
 VALLEY_UM = 110  # the deepest air gap between the glass and the skin that touches it
 THINNEST_SKIN_UM = 80
 THICKEST_SKIN_UM = 850
+RIDGE_PERIOD_UM = 480
 _WIDEST_SUM = 6  # thirteen sums of nine grey levels fit in 16 bits
 
 
@@ -25,6 +27,7 @@ class Lengths(NamedTuple):
     valley: int
     thinnest: int
     thickest: int
+    half_ridge: int  # in columns along x
 
 
 @lru_cache
@@ -40,4 +43,5 @@ def lengths_of(scanner: Scanner) -> Lengths:
         valley=voxels(VALLEY_UM, 4),
         thinnest=voxels(THINNEST_SKIN_UM, 4),
         thickest=voxels(THICKEST_SKIN_UM, 8),
+        half_ridge=max(1, round(RIDGE_PERIOD_UM / 2 / (SIDE * scanner.voxel_um.x))),
     )

@@ -20,13 +20,12 @@ _STRONG_RISE = 0.35  # as a share of the column's greatest
 _ABOVE_NOISE = 3.0  # deviations
 _MIRROR_SHARE = 0.85  # a mirror image is dimmer than this share of the brightest line
 _LINE_OVER_TISSUE = 1.9  # a surface is so much brighter than the epidermis under it
-_AIR_SHARE = 0.12  # air is darker than this share of the tissue below it
 
 
 @step
 def first_line(column: Levels, noise: float, size: Lengths) -> int:
     """Return the depth of the first strong reflection that is no mirror image, or -1."""
-    below = _first_peak(column, size.mirror_zone, noise, size)
+    below = first_peak(column, size.mirror_zone, noise, size)
     top = size.zero_delay + size.half_line
     near = peak_between(column, top, size.mirror_zone + size.half_line)
     floor = mean_between(column, len(column) - size.valley, len(column))
@@ -49,29 +48,6 @@ def free_surface(column: Levels, line: int, floor: float, size: Lengths) -> int:
         above = mean_between(column, size.mirror_zone - size.surface, line - size.surface)
     buried = above - floor > 0.3 * (column[line] - floor)
     return 0 if buried and not _is_line(column, line, floor, size) else line
-
-
-@step
-def surface_under_glass(column: Levels, glass: int, air: float, noise: float, size: Lengths) -> int:
-    """Return the depth of the skin: in a valley, beyond a gap of air, or else at the glass."""
-    dip = glass + size.half_line
-    last = min(glass + size.valley, len(column) - 1)
-    while dip < last and column[dip + 1] <= column[dip]:
-        dip += 1
-    if dip < last:
-        near = peak_between(column, dip, last + 1)
-        near = peak_between(column, near, near + size.surface // 2 + 1)
-        bright = column[near] - air > max(_STRONG_RISE * (column[glass] - air), 2 * noise)
-        if bright and _is_line(column, near, air, size):
-            return near
-    far = _first_peak(column, glass + size.surface, noise, size)
-    if far < 0:
-        return glass
-    # Speckle makes the epidermis uneven, so the gap must be dark on the whole.
-    start = min(dip, glass + size.surface)
-    gap = mean_between(column, start, max(far - size.surface, start + 1)) - air
-    tissue = mean_between(column, far - size.half_line, far + 2 * size.valley) - air
-    return far if gap < _AIR_SHARE * tissue + noise / 2 else glass
 
 
 @step
@@ -105,7 +81,7 @@ def exact_depth(column: Levels, peak: int, glass: int, air: float, size: Lengths
 
 
 @step
-def _first_peak(column: Levels, start: int, noise: float, size: Lengths) -> int:
+def first_peak(column: Levels, start: int, noise: float, size: Lengths) -> int:
     strong = _STRONG_RISE * greatest_rise(column, start, size.surface)
     edge = first_rise(column, start, size.surface, max(strong, _ABOVE_NOISE * noise))
     return peak_between(column, edge, edge + size.surface + 1) if edge >= 0 else -1

@@ -1,0 +1,109 @@
+"""The outer layer under a cover glass, in one band.
+
+In each column the skin is at the glass, in a valley just under it, or beyond a gap of air. A
+clear epidermis looks much like such a gap, so one column cannot always tell. But skin leaves
+the glass gradually, and the best path along x through the three choices settles it.
+"""
+
+import numpy as np
+
+from fsdist.oct.ascans import mean_between, peak_between
+from fsdist.oct.compiled import Indices, Levels, Map, step
+from fsdist.oct.lengths import Lengths
+from fsdist.oct.outer import first_peak
+
+CHOICES = 3
+_RULED_OUT = -100.0
+_BIAS = 0.3
+_GAP_WEIGHT = 2.0
+_DIP_WEIGHT = 0.5  # the lines on both sides of a valley's gap shine into it
+_BRIGHTNESS_WEIGHT = 0.7
+_FREE_STEP = 0.5  # of `Lengths.surface`, from one column to the next
+_STEP_COST = 0.3  # for each `Lengths.surface` more
+_DEAREST_STEP = 2.5
+
+
+@step
+def list_choices(
+    column: Levels,
+    glass: int,
+    air: float,
+    noise: float,
+    size: Lengths,
+    depths: Indices,
+    merits: Map,
+) -> None:
+    """Give each choice a depth, and a merit that is above 0 if it looks more like skin."""
+    depths[0] = depths[1] = depths[2] = glass
+    merits[0], merits[1], merits[2] = 0, _RULED_OUT, _RULED_OUT
+    dip, last = glass + size.half_line, min(glass + size.valley, len(column) - 1)
+    while dip < last and column[dip + 1] <= column[dip]:
+        dip += 1
+    if dip < last:
+        near = peak_between(column, dip, last + 1)
+        depths[1] = near = peak_between(column, near, near + size.surface // 2 + 1)
+        merits[1] = _merit(column, glass, near, air, _DIP_WEIGHT * (column[dip] - air), noise, size)
+    start = glass + size.surface
+    far = first_peak(column, start, noise, size)
+    if far > last:
+        gap = mean_between(column, start, max(far - size.surface, start + 1)) - air
+        depths[2] = far
+        merits[2] = _merit(column, glass, far, air, _GAP_WEIGHT * gap, noise, size)
+        merits[2] += _BIAS * (far - glass > size.thickest)
+
+
+@step
+def _merit(
+    column: Levels, glass: int, peak: int, air: float, gap: float, noise: float, size: Lengths
+) -> float:
+    """A surface in air has darkness above it, little just under it, and rivals the glass."""
+    height = column[peak] - air
+    if height <= 2 * noise:
+        return _RULED_OUT
+    start = min(peak + size.surface, len(column) - 1)
+    under = mean_between(column, start, start + size.surface * 3 // 2) - air
+    brightness = min(height / max(column[glass] - air, noise), 1.0)
+    merit = _BIAS - (max(gap, 0.0) + max(under, 0.0)) / height + _BRIGHTNESS_WEIGHT * brightness
+    return min(merit, 2 * brightness - _BIAS if peak - glass <= size.valley else merit)
+
+
+@step
+def best_path(depths: Indices, merits: Map, size: Lengths, came: Indices, outer: Indices) -> None:
+    """Take the choices with the most merit, less the cost of their steps (Viterbi)."""
+    for x in range(1, len(outer)):
+        for now in range(CHOICES):
+            best = -np.inf
+            for before in range(CHOICES):
+                stride = abs(depths[x, now] - depths[x - 1, before]) / size.surface
+                cost = min(_STEP_COST * max(stride - _FREE_STEP, 0.0), _DEAREST_STEP)
+                if merits[x - 1, before] - cost > best:
+                    best, came[x, now] = merits[x - 1, before] - cost, before
+            merits[x, now] += best
+    last, choice = len(outer) - 1, np.int64(0)
+    for other in range(CHOICES):
+        choice = other if merits[last, other] > merits[last, choice] else choice
+    for x in range(last, -1, -1):
+        outer[x], choice = depths[x, choice], came[x, choice]
+
+
+@step
+def line_edges(column: Levels, glass: int, air: float, size: Lengths) -> tuple[float, float]:
+    """Return where the line at the glass begins and ends, at half its height over the skin."""
+    peak = peak_between(column, glass - size.half_line, glass + size.surface // 2 + 1)
+    start = min(peak + size.surface + size.half_line, len(column) - 1)
+    skin = min(mean_between(column, start, start + size.surface), float(column[peak]))
+    level = (column[peak] + max(skin, air)) / 2
+    top = bottom = peak
+    while top > max(peak - size.surface, 1) and column[top - 1] > level:
+        top -= 1
+    while bottom < min(peak + size.valley, len(column) - 2) and column[bottom + 1] > level:
+        bottom += 1
+    above, below = column[max(top - 1, 0)], column[min(bottom + 1, len(column) - 1)]
+    return top - _crossing(column[top], above, level), bottom + _crossing(
+        column[bottom], below, level
+    )
+
+
+@step
+def _crossing(inside: int, outside: int, level: float) -> float:
+    return (inside - level) / (inside - outside) if outside <= level < inside else 0.0
