@@ -1,7 +1,9 @@
 from .analysis.calibration import calibrate as calibrate
 from .analysis.evaluation import evaluate as evaluate
 from .analysis.export import export as export
+from .analysis.print_studies import study_prints as study_prints
 from .analysis.query import query as query
+from .demonstration import demo as demo
 from .errors import FsdistError as FsdistError
 from .errors import ScanError as ScanError
 from .jobs.annotation import annotate as annotate
@@ -22,6 +24,7 @@ from .prints.nfiq import nfiq as nfiq
 from .prints.pores import find_pores as find_pores
 from .profile.scanner import Scanner as Scanner
 from .simulate.oct.files import write_volumes as write_volumes
+from .simulate.oct.volume import simulate_volume as simulate_volume
 from .simulate.prints.files import write_prints as write_prints
 from .store.results import open_results as open_results
 from .store.status import status as status

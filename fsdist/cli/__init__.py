@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from fsdist.cli import ingest, screening, stores
+from fsdist.cli import ingest, print_study, questions, screening, simulation, stores
 from fsdist.cli.output import complain
 
 app = typer.Typer(
@@ -17,9 +17,11 @@ app = typer.Typer(
 )
 study = typer.Typer(help="Rerun the papers' experiments on a store.", no_args_is_help=True)
 
+app.add_typer(simulation.app)
 app.add_typer(ingest.app, name="ingest")
 app.add_typer(screening.app)
 app.add_typer(stores.app)
+study.add_typer(print_study.app)
 app.add_typer(study, name="study")
 
 

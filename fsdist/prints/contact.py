@@ -1,8 +1,9 @@
 """Whether anything touched the sensor."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from fsdist.compiling import kernel
 
 # A patch is 24x24 samples at about 500 ppi: between two and three ridges wide.
 _PATCH = 24
@@ -65,7 +66,7 @@ def _textures(
     return np.sqrt(energy) / _PATCH, 4 * swing / _PATCH**2, coherence, energy / np.maximum(fine, 1)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _sum_patches(
     image: NDArray[np.uint8], top: int, stride: int, step: int, lag: int, sums: NDArray
 ) -> None:

@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from fsdist.compiling import kernel
 from fsdist.prints.images import Grey
 from fsdist.prints.ridge_map import BLOCK, RIDGE_PPI, Floats, RidgeMap
 
@@ -41,7 +41,7 @@ def gather_evidence(grey: Grey, ppi: float, ridges: RidgeMap, peaks: Points) -> 
     return Evidence(*np.array([mean - flank, peak - wall, mean - ridge, valley - mean]) / contrast)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _interpolated(blocks: Floats, points: Points, block: float) -> Floats:
     """Read each map bilinearly between the centres of its blocks."""
     values = np.empty((len(blocks), len(points)), np.float32)
@@ -59,7 +59,7 @@ def _interpolated(blocks: Floats, points: Points, block: float) -> Floats:
     return values
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _levels(grey: Grey, peaks: Points, along_y: Floats, along_x: Floats) -> Floats:
     """The grey levels round each peak. `along` is one period along its ridge."""
     levels = np.empty((5, len(peaks)), np.float32)
@@ -90,7 +90,7 @@ def _levels(grey: Grey, peaks: Points, along_y: Floats, along_x: Floats) -> Floa
     return levels
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _level(grey: Grey, y: float, x: float) -> float:
     row, column = min(max(int(y), 0), grey.shape[0] - 1), min(max(int(x), 0), grey.shape[1] - 1)
     return float(grey[np.uint64(row), np.uint64(column)])

@@ -4,9 +4,9 @@ import math
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from fsdist.compiling import kernel
 from fsdist.prints.images import Grey
 from fsdist.prints.ridge_map import BLOCK, LEAST_PERIOD, MOST_PERIOD, RIDGE_PPI, Floats, RidgeMap
 
@@ -65,7 +65,7 @@ def _filter_bank(ppi: float) -> Floats:
     return np.array([model / model[model > 0].sum() for model in bank], np.float32)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _filter_blocks(
     padded: Grey,
     bank: Floats,
@@ -97,7 +97,7 @@ def _filter_blocks(
                     response[top + y, np.uint64(left + x)] = min(max(steps, 0), 255)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _correlate(tile: Floats, width: int, model: Floats, sums: Floats, length: int) -> None:
     """Models are the same when turned by half, so taps go in pairs. Unsigned indices vectorise."""
     size = model.shape[0]

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from fsdist.compiling import kernel
 from fsdist.prints.images import Grey
 from fsdist.prints.ridge_map import RIDGE_PPI, Floats, RidgeMap
 from fsdist.prints.thinning import ridge_paths
@@ -28,7 +28,7 @@ def band_energy(signals: Floats) -> float:
     return float((magnitudes.mean(axis=0, dtype=float) ** 2).sum())
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _signals(
     image: Grey, points: NDArray[np.int64], ends: NDArray[np.int64], scale: float
 ) -> Floats:

@@ -1,9 +1,9 @@
 """Sweat pores: small light blobs on dark ridges."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
+from fsdist.compiling import kernel
 from fsdist.errors import ScanError
 from fsdist.prints.images import MM_PER_INCH, Grey, as_grey, is_blank, require_resolution, resample
 from fsdist.prints.pore_evidence import Points, gather_evidence
@@ -54,7 +54,7 @@ def pores_on_ridges(image: Grey, ppi: float, ridges: RidgeMap) -> Points:
     return pores[_is_strongest_nearby(pores, evidence[likely], gap)]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _peaks(response: Grey, least: int) -> Points:
     """The pixels that exceed their eight neighbours, row by row. A tie goes to the first."""
     rows, columns = response.shape
@@ -74,7 +74,7 @@ def _peaks(response: Grey, least: int) -> Points:
     return peaks[:count]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _is_strongest_nearby(points: Points, strength: Floats, gap: float) -> NDArray[np.bool_]:
     """Of two points within `gap`, keep the stronger. They come sorted by row."""
     kept = np.ones(len(points), np.bool_)

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from fsdist.compiling import kernel
 from fsdist.prints.images import Grey
 
 Floats = NDArray[np.float32]
@@ -59,7 +59,7 @@ def blurred(field: NDArray) -> NDArray:
     return smooth
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _blur(field: NDArray, smooth: NDArray, line: Floats, rounding: np.float32) -> None:
     rows, columns = field.shape
     for y in range(rows):
@@ -72,7 +72,7 @@ def _blur(field: NDArray, smooth: NDArray, line: Floats, rounding: np.float32) -
             smooth[y, x] = total * np.float32(1 / 16) + rounding
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _block_moments(smooth: Floats) -> Floats:
     """Each block's mean of g, g², gx, gy, gx², gy² and gx·gy."""
     rows, columns = smooth.shape

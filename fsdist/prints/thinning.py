@@ -1,9 +1,9 @@
 """The ridges as paths one pixel wide."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from fsdist.compiling import kernel
 from fsdist.prints.ridge_map import BLOCK, Floats, RidgeMap
 
 Mask = NDArray[np.uint8]
@@ -38,7 +38,7 @@ def thinned(mask: Mask) -> Mask:
     return np.unpackbits(bits[1:-1], axis=1, count=columns, bitorder="little")
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _dark_lines(smooth: Floats, down: Indices, over: Indices, level: Floats) -> Mask:
     """Mark pixels whose mean along the ridge is under their block's level. Borders stay empty."""
     rows, columns = smooth.shape
@@ -63,7 +63,7 @@ def _dark_lines(smooth: Floats, down: Indices, over: Indices, level: Floats) -> 
     return mask
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _peel(words: Words, peeled: Words, width: int, turned: bool) -> None:
     """One pass, over 64 pixels at a time. The second of each pair is turned by half."""
     for index in range(width + 1, len(words) - width - 1):
@@ -79,7 +79,7 @@ def _peel(words: Words, peeled: Words, width: int, turned: bool) -> None:
         peeled[index] = centre & ~(splits_nothing & is_no_end & ~shielded)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _with_neighbours(words: Words, index: int) -> tuple[Word, Word, Word]:
     """A word's pixels, between those to their west and those to their east."""
     one, rest = np.uint64(1), np.uint64(63)
@@ -87,13 +87,13 @@ def _with_neighbours(words: Words, index: int) -> tuple[Word, Word, Word]:
     return word << one | words[index - 1] >> rest, word, word >> one | words[index + 1] << rest
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _tally(a: Word, b: Word, c: Word, d: Word) -> tuple[Word, Word, Word]:
     """Bit by bit, whether any, several and all of four are set."""
     return a | b | c | d, (a & b) | (c & d) | ((a | b) & (c | d)), a & b & c & d
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _follow(skeleton: Mask, width: int, least_steps: int) -> tuple[Indices, Indices]:
     """Walk the skeleton, erasing it. At a fork one branch goes on and the other starts anew."""
     steps = (1, -1, width, -width, width + 1, width - 1, 1 - width, -1 - width)
