@@ -1,65 +1,137 @@
 """A scheduler that someone else has started."""
 
-from collections.abc import Iterator
+import logging
+import re
+import ssl
+import time
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from distributed import Client, Security
+from distributed.utils import silence_logging_cmgr
 
 import fsdist
 from fsdist.errors import FsdistError
-from fsdist.jobs.cluster.config import Scheduler
+from fsdist.jobs.cluster.config import Scheduler, Tls
+from fsdist.jobs.cluster.settings import dask_log_level
+from fsdist.jobs.cluster.watching import watched
+
+_ADDRESS = re.compile(r"(?:(?P<protocol>[a-z]+)://)?(?:[\w.-]+|\[[\w:.%]+\]):(?P<port>\d{1,5})/?")
+_CHECK_SECONDS = 1.0
+_NOTICE_SECONDS = 5
+
+_log = logging.getLogger(__name__)
 
 
 @contextmanager
 def existing_client(scheduler: Scheduler) -> Iterator[Client]:
-    security = None
-    if tls := scheduler.tls:
-        files = [path.expanduser() for path in (tls.ca, tls.certificate, tls.key)]
-        if missing := [str(path) for path in files if not path.is_file()]:
-            raise FsdistError(f"TLS files are missing: {', '.join(missing)}")
-        ca, certificate, key = map(str, files)
-        security = Security(
-            tls_ca_file=ca, tls_client_cert=certificate, tls_client_key=key, require_encryption=True
-        )
-    try:
-        client = Client(
-            scheduler.address,
-            security=security,
-            timeout=scheduler.connect_seconds,
-            set_as_default=False,
-        )
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
-        cause = error.__cause__ or error
-        raise FsdistError(f"No scheduler answers at {scheduler.address}: {cause}") from None
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=scheduler.wait_seconds)
-        except TimeoutError:
-            raise FsdistError(
-                f"The scheduler at {scheduler.address} has had no worker for "
-                f"{scheduler.wait_seconds:g} s."
-            ) from None
+    """Yield a client, and stop the run if a wrong worker joins or none is left for too long."""
+    with silence_logging_cmgr(dask_log_level()), _connect(scheduler) as client:
         require_same_version(client)
-        yield client
+        with watched(client, _Roll(client, scheduler).call, _CHECK_SECONDS):
+            yield client
 
 
 def require_same_version(client: Client) -> None:
     """Refuse a cluster that runs another fsdist, or none."""
+    _refuse_others("The scheduler", {"": client.run_on_scheduler(_version_probe())})
+    _refuse_others("Worker ", client.run(_version_probe(), on_error="ignore"))
 
+
+class _Roll:
+    """The workers seen so far. One that lacks fsdist could not even load a task's own check."""
+
+    def __init__(self, client: Client, scheduler: Scheduler) -> None:
+        self._client, self._scheduler = client, scheduler
+        self._checked: set[str] = set()
+        self._last_staffed = time.monotonic()
+        self._gave_notice = False
+
+    async def call(self) -> None:
+        workers = set(await self._client.nthreads())
+        if new := workers - self._checked:
+            found = await self._client.run(_version_probe(), workers=list(new), on_error="ignore")
+            _refuse_others("Worker ", found)
+        self._checked = workers
+        if workers:
+            self._last_staffed = time.monotonic()
+        waited, address = time.monotonic() - self._last_staffed, self._scheduler.address
+        if waited > self._scheduler.wait_seconds:
+            raise FsdistError(
+                f"The scheduler at {address} has had no worker for "
+                f"{self._scheduler.wait_seconds:g} s. Start some, or raise wait_seconds."
+            )
+        if waited > _NOTICE_SECONDS and not self._gave_notice:
+            self._gave_notice = True
+            _log.warning("Waiting for a worker to join the scheduler at %s.", address)
+
+
+def _connect(scheduler: Scheduler) -> Client:
+    address = _full_address(scheduler)
+    security = _security(scheduler.tls) if scheduler.tls else Security()
+    if address.startswith("tls:") and not security.tls_ca_file:
+        raise FsdistError(f"{address} needs keys. Give --config a file with [scheduler.tls].")
+    try:
+        return Client(
+            address, security=security, timeout=scheduler.connect_seconds, set_as_default=False
+        )
+    except (OSError, ValueError, RuntimeError) as error:
+        raise FsdistError(f"No scheduler answers at {address}: {_diagnosis(error)}") from None
+
+
+def _full_address(scheduler: Scheduler) -> str:
+    parts = _ADDRESS.fullmatch(scheduler.address)
+    if not parts or not 0 < int(parts["port"]) < 2**16:
+        raise FsdistError("A scheduler's address has the form tls://HOST:PORT or tcp://HOST:PORT.")
+    if scheduler.tls and parts["protocol"] == "tcp":
+        raise FsdistError("With [scheduler.tls], the address must start with tls://.")
+    protocol = "" if parts["protocol"] else "tls://" if scheduler.tls else "tcp://"
+    return protocol + scheduler.address.rstrip("/")
+
+
+def _security(tls: Tls) -> Security:
+    files = [path.expanduser() for path in (tls.ca, tls.certificate, tls.key)]
+    if missing := dict.fromkeys(str(path) for path in files if not path.is_file()):
+        raise FsdistError(f"TLS files are missing: {', '.join(missing)}")
+    ca, certificate, key = map(str, files)
+    try:
+        # The password keeps OpenSSL from asking for one, which would hang a batch job.
+        ssl.create_default_context(cafile=ca).load_cert_chain(certificate, key, password="")
+    except OSError as error:
+        raise FsdistError(
+            "[scheduler.tls] must name readable PEM files, with a key that fits the certificate "
+            f"and has no password: {error}"
+        ) from None
+    return Security(
+        tls_ca_file=ca, tls_client_cert=certificate, tls_client_key=key, require_encryption=True
+    )
+
+
+def _diagnosis(error: Exception) -> str:
+    causes = f"{error} {error.__cause__!r}"
+    if "ConnectionRefused" in causes:
+        return "the connection was refused. Check the address, and that it is running."
+    if re.search("SSL|certificate|handshake|Stream is closed", causes):
+        return "the handshake failed. Check tls:// against tcp://, and the keys."
+    return f"{str(error.__cause__ or '') or error}"
+
+
+def _version_probe() -> Callable[[], str]:
     # Defined here so that it travels by value, to machines that may lack this module.
     def installed() -> str:
         try:
             import fsdist
         except ImportError:
             return "no fsdist"
-        return f"fsdist {fsdist.__version__}"
+        return f"fsdist {getattr(fsdist, '__version__', 'of unknown version')}"
 
-    found = {"The scheduler": client.run_on_scheduler(installed)}
-    on_workers = client.run(installed, on_error="ignore")
-    found |= {f"Worker {address}": version for address, version in on_workers.items()}
-    for where, version in found.items():
-        if version != installed():
+    return installed
+
+
+def _refuse_others(kind: str, versions: Mapping[str, str]) -> None:
+    for address, version in versions.items():
+        if version != f"fsdist {fsdist.__version__}":
             raise FsdistError(
-                f"{where} has {version}, but this is fsdist {fsdist.__version__}. "
+                f"{kind}{address} has {version}, but this is fsdist {fsdist.__version__}. "
                 "Install the same version everywhere."
             )

@@ -1,0 +1,88 @@
+"""The batch job that starts workers, in the words of each batch system."""
+
+import shlex
+import sys
+from datetime import timedelta
+from importlib import import_module
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+from dask_jobqueue.core import Job
+
+import fsdist
+from fsdist.jobs.cluster.config import JobQueue
+
+KEYS_FILE = "keys.pem"
+ENDED_SUFFIX = ".ended"
+LOG_SUFFIX = ".log"
+
+_JOB_CLASSES = {
+    "slurm": "SLURMJob",
+    "pbs": "PBSJob",
+    "sge": "SGEJob",
+    "lsf": "LSFJob",
+    "oar": "OARJob",
+    "moab": "MoabJob",
+    "htcondor": "HTCondorJob",
+}
+
+
+def job_class(queue: JobQueue) -> type[Job]:
+    return getattr(import_module(f"dask_jobqueue.{queue.system}"), _JOB_CLASSES[queue.system])
+
+
+def worker_job(queue: JobQueue, folder: Path, scheduler: str, name: str) -> Job:
+    """Describe a job whose workers join `scheduler`. Awaiting it submits it.
+
+    The job reads its keys from `folder`, and leaves its log there and a mark when it ends.
+    """
+    keys = str(folder / KEYS_FILE)
+    arguments = [
+        *("--nworkers", str(queue.cores)),
+        *("--tls-ca-file", keys, "--tls-cert", keys, "--tls-key", keys),
+        *queue.worker_arguments,
+    ]
+    mark_end = f"touch {shlex.quote(str(folder / (name + ENDED_SUFFIX)))}"
+    return job_class(queue)(
+        shlex.quote(scheduler),
+        name=name,
+        job_name="fsdist-worker",
+        cores=queue.cores,
+        processes=queue.cores,
+        memory=queue.memory,
+        interface=queue.interface,
+        python=shlex.quote(queue.python or sys.executable),
+        worker_command="fsdist.jobs.cluster.serve worker",
+        worker_extra_args=[shlex.quote(argument) for argument in arguments],
+        job_script_prologue=[
+            f"trap {shlex.quote(mark_end)} EXIT",
+            # Or the job would end, and its workers be killed, before they removed their scratch.
+            "trap : TERM",
+            f"exec >>{shlex.quote(str(folder / (name + LOG_SUFFIX)))} 2>&1",
+            f"export FSDIST_DRIVER_VERSION={shlex.quote(fsdist.__version__)}",
+            *queue.prologue,
+        ],
+        job_directives_skip=queue.skip_directives,
+        log_directory=str(folder),
+        **_request(queue),
+    )
+
+
+def _request(queue: JobQueue) -> dict[str, Any]:
+    if queue.system == "htcondor":
+        pairs = (map(str.strip, directive.split("=", 1)) for directive in queue.directives)
+        return {"disk": queue.disk, "job_extra_directives": {key: value for key, value in pairs}}
+    request = {
+        "queue": queue.queue,
+        "project" if queue.system in ("sge", "lsf", "oar") else "account": queue.account,
+        "walltime": _clock(queue.walltime, with_seconds=queue.system != "lsf"),
+        "resource_spec": queue.resources,
+        "job_extra_directives": queue.directives,
+    }
+    return {key: value for key, value in request.items() if value}
+
+
+def _clock(walltime: timedelta, with_seconds: bool) -> str:
+    hours, minutes = divmod(ceil(walltime.total_seconds() / 60), 60)
+    return f"{hours:02}:{minutes:02}" + (":00" if with_seconds else "")

@@ -1,0 +1,21 @@
+"""What every scheduler and worker that fsdist starts does differently from dask's defaults."""
+
+import logging
+import os
+
+DASK_SETTINGS = {
+    # Dask's default also has malloc hand back each slab's pages, which doubles the cost of a read.
+    "distributed.nanny.pre-spawn-environ": dict.fromkeys(
+        ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], 1
+    ),
+    "distributed.worker.profile.enabled": False,
+    # Dask always opens an HTTP port. These leave it with nothing to serve.
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+}
+HTTP_ADDRESS = "127.0.0.1:0"
+
+
+def dask_log_level() -> int:
+    """Dask's own messages would bury the one line that says what went wrong."""
+    return logging.DEBUG if os.environ.get("FSDIST_DEBUG") else logging.CRITICAL
