@@ -5,10 +5,11 @@ Each works on a slice with a loop that starts at 0, which is the form that numba
 
 import numpy as np
 
-from fsdist.oct.compiled import Grey, Levels, step
+from fsdist.oct.compiled import Grey, Levels, Map, step
 
 SIDE = 3  # a column is 3x3 A-scans
 ASCANS = SIDE * SIDE
+_DEEPEST = 2**15 - 1
 
 
 @step
@@ -75,6 +76,15 @@ def peak_between(values: Levels, start: int, stop: int) -> int:
 
 
 @step
+def greatest(values: Levels, start: int) -> int:
+    """Return the greatest value from `start` down, or 0."""
+    below, best = values[start:], np.int16(0)
+    for z in range(len(below)):
+        best = max(best, below[z])
+    return int(best)
+
+
+@step
 def greatest_rise(values: Levels, start: int, lag: int) -> int:
     """Return the most that the values grow over `lag` voxels, from `start` down."""
     below = values[max(start, lag) :]
@@ -90,11 +100,11 @@ def first_rise(values: Levels, start: int, lag: int, rise: float) -> int:
     """Return the first depth from `start` that exceeds by `rise` the value `lag` above, or -1."""
     start = max(start, lag)
     below, above = values[start:], values[start - lag :]
-    least, none = np.int16(min(rise, 32767.0)), np.uint16(0xFFFF)
-    first = none
+    least, height = np.int16(min(rise, _DEEPEST)), np.int16(0)
     for z in range(len(below)):
-        first = min(first, np.uint16(z) if np.int16(below[z] - above[z]) > least else none)
-    return -1 if first == none else start + np.int64(first)
+        rises = np.int16(below[z] - above[z]) > least
+        height = max(height, np.int16(np.int16(_DEEPEST - z) * rises))
+    return start + _DEEPEST - height if height else -1
 
 
 @step
@@ -114,3 +124,16 @@ def centre_of_peak(values: Levels, peak: int, start: int, stop: int, level: floa
 def median_of_five(a: float, b: float, c: float, d: float, e: float) -> float:
     low, high = max(min(a, b), min(c, d)), min(max(a, b), max(c, d))
     return max(min(low, high), min(max(low, high), e))
+
+
+@step
+def lower_quartile(values: Map, count: int) -> float:
+    """Rank the first `count` values, which should be few."""
+    best = np.float32(np.inf)
+    for index in range(count):
+        smaller = np.int32(0)
+        for other in range(count):
+            smaller = np.int32(smaller + (values[other] <= values[index]))
+        if smaller > count // 4:
+            best = min(best, values[index])
+    return float(best)

@@ -7,18 +7,14 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from fsdist.errors import ScanError
 from fsdist.locations import Location
 from fsdist.oct.ascans import SIDE
-from fsdist.oct.candidates import Candidates, find_candidates
 from fsdist.oct.evidence import MAP_DIMS, score_layers
-from fsdist.oct.intensity import intensity_range, to_grey
 from fsdist.oct.layers import fit_layers
 from fsdist.oct.verdict import judge
-from fsdist.profile.scanner import Scanner, scanner_for
+from fsdist.oct.slabs import checked, volume_candidates
+from fsdist.profile.scanner import Scanner
 from fsdist.variables import attributes
-
-_SLAB_VOXELS = 2**25  # bounds the copy that another type or memory order needs
 
 
 def assess(volume: ArrayLike, scanner: Scanner | Location | None = None) -> xr.Dataset:
@@ -27,11 +23,8 @@ def assess(volume: ArrayLike, scanner: Scanner | Location | None = None) -> xr.D
     `scanner` is a built-in name, the path of a profile, or a profile. Only the paper's
     200x200x512 volumes have a default.
     """
-    voxels = np.asarray(volume)
-    if voxels.ndim != 3:
-        raise ScanError(f"a volume has the three axes y, x and z, and this has {voxels.ndim}.")
-    profile = scanner_for(voxels.shape, scanner)
-    values = score_layers(fit_layers(_candidates(voxels, profile), profile), profile)
+    voxels, profile = checked(volume, scanner)
+    values = score_layers(fit_layers(volume_candidates(voxels, profile), profile), profile)
     return as_dataset({**judge(values, profile.thresholds), **values})
 
 
@@ -56,11 +49,4 @@ def _centre_attributes(dim: str) -> dict[str, str]:
     return {"long_name": dim, "description": "The centre of a 3x3 column", "units": "voxel"}
 
 
-def _candidates(voxels: np.ndarray, scanner: Scanner) -> Candidates:
-    rows = SIDE * max(1, _SLAB_VOXELS // max(1, SIDE * voxels.shape[1] * voxels.shape[2]))
-    levels = scanner.intensity_range or intensity_range(voxels)
-    parts = [
-        find_candidates(to_grey(voxels[start : start + rows], levels), scanner)
-        for start in range(0, max(len(voxels), 1), rows)
-    ]
-    return Candidates(*map(np.concatenate, zip(*parts, strict=True)))
+_candidates = volume_candidates

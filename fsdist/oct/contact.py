@@ -7,10 +7,10 @@ the glass gradually, and the best path along x through the three choices settles
 
 import numpy as np
 
-from fsdist.oct.ascans import mean_between, peak_between
+from fsdist.oct.ascans import lower_quartile, mean_between, peak_between
 from fsdist.oct.compiled import Indices, Levels, Map, step
 from fsdist.oct.lengths import Lengths
-from fsdist.oct.outer import first_peak
+from fsdist.oct.outer import air_above, first_peak
 
 CHOICES = 3
 _RULED_OUT = -100.0
@@ -21,10 +21,32 @@ _BRIGHTNESS_WEIGHT = 0.7
 _FREE_STEP = 0.5  # of `Lengths.surface`, from one column to the next
 _STEP_COST = 0.3  # for each `Lengths.surface` more
 _DEAREST_STEP = 2.5
+_SAMPLED_WIDTHS = 32
 
 
 @step
-def list_choices(
+def pick_under_glass(
+    columns: Levels,
+    glass: Indices,
+    floor: float,
+    noise: float,
+    size: Lengths,
+    paths: Indices,
+    merits: Map,
+    air: Map,
+    outer: Indices,
+) -> None:
+    """Pick the skin in each column, and the level of air there. `glass` snaps to its line."""
+    for x in range(len(columns)):
+        column = columns[x]
+        glass[x] = peak_between(column, glass[x] - size.half_line, glass[x] + size.half_line + 1)
+        air[x] = air_above(column, glass[x], floor, noise, size)
+        _list_choices(column, glass[x], air[x], noise, size, paths[0, x], merits[x])
+    _best_path(paths[0], merits, size, paths[1], outer)
+
+
+@step
+def _list_choices(
     column: Levels,
     glass: int,
     air: float,
@@ -68,7 +90,7 @@ def _merit(
 
 
 @step
-def best_path(depths: Indices, merits: Map, size: Lengths, came: Indices, outer: Indices) -> None:
+def _best_path(depths: Indices, merits: Map, size: Lengths, came: Indices, outer: Indices) -> None:
     """Take the choices with the most merit, less the cost of their steps (Viterbi)."""
     for x in range(1, len(outer)):
         for now in range(CHOICES):
@@ -87,7 +109,30 @@ def best_path(depths: Indices, merits: Map, size: Lengths, came: Indices, outer:
 
 
 @step
-def line_edges(column: Levels, glass: int, air: float, size: Lengths) -> tuple[float, float]:
+def part_from_glass(
+    columns: Levels, glass: Indices, air: Map, size: Lengths, work: Map, outer: Map
+) -> None:
+    """Where skin and glass merge into one line, its extra width is the gap between them."""
+    bottoms, widths = work[0], work[1]
+    merged = 0
+    for x in range(len(outer)):
+        bottoms[x] = np.nan
+        if outer[x] - glass[x] < size.surface:
+            top, bottom = _line_edges(columns[x], glass[x], air[x], size)
+            if bottom > outer[x]:
+                bottoms[x], widths[merged] = bottom, bottom - top
+                merged += 1
+    sample = min(merged, _SAMPLED_WIDTHS)
+    for index in range(sample):
+        widths[index] = widths[index * merged // sample]
+    half_width = min(lower_quartile(widths, sample), size.surface) / 2
+    for x in range(len(outer)):
+        if bottoms[x] >= 0:
+            outer[x] = max(bottoms[x] - half_width, 0.0)
+
+
+@step
+def _line_edges(column: Levels, glass: int, air: float, size: Lengths) -> tuple[float, float]:
     """Return where the line at the glass begins and ends, at half its height over the skin."""
     peak = peak_between(column, glass - size.half_line, glass + size.surface // 2 + 1)
     start = min(peak + size.surface + size.half_line, len(column) - 1)

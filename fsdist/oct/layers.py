@@ -32,13 +32,21 @@ class Layers(NamedTuple):
 
 def fit_layers(candidates: Candidates, scanner: Scanner) -> Layers:
     """Keep the candidates that lie on skin, and fit a smooth surface to each layer."""
+    outer, inner = skin_depths(candidates, scanner)
+    return Layers(
+        outer, inner, fit_surface(outer, scanner), fit_surface(inner, scanner), candidates
+    )
+
+
+def skin_depths(candidates: Candidates, scanner: Scanner) -> tuple[Map, Map]:
+    """Return both layers' candidates without strays, and NaN where there is no skin."""
     skin = _skin(candidates)
     outer = _known(candidates.outer)
     around = median_3x3(outer)
     stray = np.abs(outer - around) > _STRAY_UM / scanner.voxel_um.z
     outer = _on_skin(np.where(stray, around, outer), skin)
     inner = _on_skin(median_3x3(_known(candidates.inner)), outer >= 0)
-    return Layers(outer, inner, _surface(outer, scanner), _surface(inner, scanner), candidates)
+    return outer, inner
 
 
 def _skin(candidates: Candidates) -> Mask:
@@ -56,7 +64,8 @@ def _on_skin(depth: Map, skin: Mask) -> Map:
     return np.where(skin & (depth >= 0), depth, np.float32(np.nan))
 
 
-def _surface(points: Map, scanner: Scanner) -> Map:
+def fit_surface(points: Map, scanner: Scanner) -> Map:
+    """Fit the paper's network to each tile. A tile with next to no points is NaN."""
     voxel = scanner.voxel_um
     surface = np.empty_like(points)
     rows, columns = points.shape

@@ -9,11 +9,13 @@ import numpy as np
 from fsdist.oct.ascans import (
     centre_of_peak,
     first_rise,
+    greatest,
     greatest_rise,
     mean_between,
+    median_of_five,
     peak_between,
 )
-from fsdist.oct.compiled import Levels, step
+from fsdist.oct.compiled import Indices, Levels, Map, step
 from fsdist.oct.lengths import Lengths
 
 _STRONG_RISE = 0.35  # as a share of the column's greatest
@@ -29,7 +31,7 @@ def first_line(column: Levels, noise: float, size: Lengths) -> int:
     top = size.zero_delay + size.half_line
     near = peak_between(column, top, size.mirror_zone + size.half_line)
     floor = mean_between(column, len(column) - size.valley, len(column))
-    brightest = column[peak_between(column, size.mirror_zone, len(column))]
+    brightest = greatest(column, size.mirror_zone)
     stands_out = column[near] - floor > max(
         _MIRROR_SHARE * (brightest - floor), _ABOVE_NOISE * noise
     )
@@ -39,7 +41,41 @@ def first_line(column: Levels, noise: float, size: Lengths) -> int:
 
 
 @step
-def free_surface(column: Levels, line: int, floor: float, size: Lengths) -> int:
+def pick_in_air(
+    columns: Levels,
+    first: Indices,
+    floor: float,
+    noise: float,
+    size: Lengths,
+    air: Map,
+    outer: Indices,
+) -> None:
+    """Pick the skin in each column, or -1, and the level of air there."""
+    for x in range(len(columns)):
+        air[x], outer[x] = floor, -1
+        if first[x] >= 0:
+            air[x] = air_above(columns[x], first[x], floor, noise, size)
+            outer[x] = _free_surface(columns[x], first[x], air[x], size)
+
+
+@step
+def mend_strays(columns: Levels, size: Lengths, outer: Indices, course: Indices) -> None:
+    """Search again where a pick strays from its neighbours, whose median goes to `course`."""
+    last = len(outer) - 1
+    for x in range(len(outer)):
+        a, b = outer[min(abs(x - 2), last)], outer[min(abs(x - 1), last)]
+        c, d = outer[abs(last - abs(last - x - 1))], outer[min(abs(last - abs(last - x - 2)), last)]
+        course[x] = median_of_five(a, b, c, d, outer[x])
+    reach = size.surface // 2
+    for x in range(len(outer)):
+        if course[x] < 0:
+            outer[x] = -1
+        elif abs(outer[x] - course[x]) > size.valley or outer[x] < 0:
+            outer[x] = peak_between(columns[x], course[x] - reach, course[x] + reach + 1)
+
+
+@step
+def _free_surface(column: Levels, line: int, floor: float, size: Lengths) -> int:
     """Return `line` if it is the surface, or 0 if the surface lies above the volume."""
     top = size.zero_delay + size.half_line
     if line - size.surface < size.mirror_zone:
