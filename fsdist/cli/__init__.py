@@ -21,6 +21,7 @@ app.add_typer(simulation.app)
 app.add_typer(ingest.app, name="ingest")
 app.add_typer(screening.app)
 app.add_typer(stores.app)
+app.add_typer(questions.app)
 study.add_typer(print_study.app)
 app.add_typer(study, name="study")
 

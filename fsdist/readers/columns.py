@@ -25,6 +25,7 @@ def column_name(heading: str) -> str:
     """Return a name that zarr, netCDF and SQL can all hold, in our spelling if we know it."""
     name = " ".join(unicodedata.normalize("NFC", heading).split())
     name = re.sub(r"[/\\\x00-\x1f\x7f-\x9f]|^\W+", "_", name)
+    name = re.sub("^_", CLASH_PREFIX, name)  # the store's own columns start so
     return name.lower() if name.lower() in VARIABLES else name
 
 

@@ -90,8 +90,8 @@ def test_any_text_survives(notes):
 
 
 def test_columns_get_names_that_can_be_stored_beside_the_results(table):
-    names = list(table("scan,Status,mg/l,x\na,b,c,d"))
-    assert names == ["scan", "user_status", "mg_l", "user_x"]
+    names = list(table("scan,Status,mg/l,x,_id\na,b,c,d,e"))
+    assert names == ["scan", "user_status", "mg_l", "user_x", "user_id"]
 
 
 def test_other_keys_stay_text(table):
