@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from fsdist.errors import FsdistError
+from fsdist.locations import read_file
 from fsdist.prints.images import require_print
 from fsdist.prints.pores import find_pores
 from fsdist.simulate.prints.files import subject_prints, write_prints
@@ -97,3 +98,9 @@ def test_a_users_own_table_is_not_overwritten(tmp_path):
     with pytest.raises(FsdistError, match="Name another folder"):
         write_prints(tmp_path, subjects=1)
     assert (tmp_path / "truth.csv").read_text() == "scan,label\n"
+
+
+def test_prints_can_be_written_to_s3(s3):
+    rows = write_prints(f"{s3}/prints", 1, frames=1, resolutions=[500], pressures=["high"])
+    assert read_file(f"{s3}/prints/{rows[-1].scan}.png").startswith(b"\x89PNG")
+    assert len(read_file(f"{s3}/prints/truth.csv").splitlines()) == 1 + len(rows)

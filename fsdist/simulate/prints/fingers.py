@@ -52,8 +52,8 @@ class _Material(NamedTuple):
 
 
 _MATERIALS = {
-    "latex": _Material((0.1, 0.6), (5, 60), (0.1, 0.28), (-0.25, 0.25), (0.1, 0.25)),
-    "silicone": _Material((0.3, 0.9), (0, 25), (0.02, 0.14), (-0.05, 0.4), (0.15, 0.35)),
+    "latex": _Material((0.05, 0.45), (5, 60), (0.1, 0.28), (-0.25, 0.25), (0.1, 0.25)),
+    "silicone": _Material((0.3, 0.85), (0, 25), (0.02, 0.14), (-0.05, 0.4), (0.15, 0.35)),
 }
 MATERIALS = tuple(_MATERIALS)
 
@@ -63,8 +63,8 @@ def make_person(rng: np.random.Generator) -> Person:
         period_mm=rng.uniform(0.42, 0.54),
         pore_width_mm=rng.uniform(0.032, 0.048),
         pore_depth=rng.uniform(1.1, 1.9),
-        moisture=rng.uniform(-0.3, 0.2),
-        sweat_rate=rng.uniform(0.1, 1),
+        moisture=rng.uniform(-0.35, 0.1),
+        sweat_rate=rng.uniform(0.35, 1.3),
         roughness=rng.uniform(0.05, 0.16),
     )
 

@@ -16,7 +16,7 @@ PRESSURES = tuple(_FORCES)
 
 _PLATEN_INCHES = (0.704, 0.576)
 _SETTLING_SECONDS = 0.7
-_SWEATING_SECONDS = 5.0
+_SWEATING_SECONDS = 4.0
 _SWEAT_REACH_MM = (0.09, 0.24)  # round a pore at first, and along its ridge in the end
 _BLUR_PIXELS = 0.55
 _NOISE_LEVELS = 2.5
@@ -43,7 +43,7 @@ def press(
     height += finger.wetting + finger.softness * force + rng.normal(0, 0.06)
     near, far = _sweat(finger, pores, shape, pixel_mm)
     lighting = rng.uniform(225, 245) + 3 * smooth_noise(rng, shape, 9 / pixel_mm)
-    haste, creep = rng.uniform(0.1, 1), rng.uniform(0, 0.08)
+    haste, creep = rng.uniform(0.1, 1), rng.uniform(0, 0.05)
 
     images = []
     for second in range(frames):
