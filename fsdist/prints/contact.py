@@ -9,9 +9,10 @@ from fsdist.compiling import kernel
 _PATCH = 24
 _LEAST_PATCHES = 4
 
-# Ridges count if they are clean or strong. Swings are in grey levels.
+# Ridges count if they are clean, strong or bold. Swings are in grey levels.
 _CLEAN_SWING, _CLEAN_COHERENCE = 1.0, 0.75
 _STRONG_SWING, _STRONG_COHERENCE = 8.0, 0.45
+_BOLD_SWING = 16.0  # more than smooth sensor noise has, so it needs no direction
 _RIDGE_EVENNESS = 0.4
 _RIDGE_SMOOTHNESS = 2.2
 
@@ -43,7 +44,7 @@ def _shows_contact(image: NDArray[np.uint8], step: int, lag: int) -> bool:
         clean = (swing >= _CLEAN_SWING) & (coherence >= _CLEAN_COHERENCE)
         strong = (swing >= _STRONG_SWING) & (coherence >= _STRONG_COHERENCE)
         wavy = (swing >= _RIDGE_EVENNESS * change) & (smoothness >= _RIDGE_SMOOTHNESS)
-        ridged += int((wavy & (clean | strong)).sum())
+        ridged += int((wavy & (clean | strong | (swing >= _BOLD_SWING))).sum())
 
         bare = change.min(initial=bare)
         smears = np.sort([*smears, *swing[smoothness >= _SMEAR_SMOOTHNESS]])[-_LEAST_PATCHES:]

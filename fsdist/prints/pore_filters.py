@@ -31,7 +31,7 @@ def pore_response(image: Grey, ppi: float, ridges: RidgeMap) -> Grey:
     padded = np.pad(image, bank.shape[-1] // 2, mode="reflect")
     response, block = np.zeros_like(image), BLOCK * ppi / RIDGE_PPI
     tile, sums = np.zeros((2, (int(block) + bank.shape[-1] + _VECTOR) ** 2), np.float32)
-    gains = STEPS_PER_CONTRAST / ridges.contrast
+    gains = (STEPS_PER_CONTRAST / ridges.contrast).astype(np.float32)
     _filter_blocks(padded, bank, choice, gains, block, tile, sums, response)
     return response
 
@@ -93,7 +93,7 @@ def _filter_blocks(
             gain = gains[row, column]
             for y in range(bottom - top):
                 for x in range(right - left):
-                    steps = np.int32(gain * sums[np.uint64(y * width + x)])
+                    steps = int(gain * sums[np.uint64(y * width + x)])
                     response[top + y, np.uint64(left + x)] = min(max(steps, 0), 255)
 
 
