@@ -71,8 +71,9 @@ def worker_job(queue: JobQueue, folder: Path, scheduler: str, name: str) -> Job:
 
 def _request(queue: JobQueue) -> dict[str, Any]:
     if queue.system == "htcondor":
-        pairs = (map(str.strip, directive.split("=", 1)) for directive in queue.directives)
-        return {"disk": queue.disk, "job_extra_directives": {key: value for key, value in pairs}}
+        pairs = (directive.split("=", 1) for directive in queue.directives)
+        directives = {key.strip(): value.strip() for key, value in pairs}
+        return {"disk": queue.disk, "job_extra_directives": directives}
     request = {
         "queue": queue.queue,
         "project" if queue.system in ("sge", "lsf", "oar") else "account": queue.account,
