@@ -35,7 +35,7 @@ def client():
         n_workers=1,
         threads_per_worker=2,
         host="127.0.0.1",
-        protocol="inproc",
+        security=True,
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
         set_as_default=False,
@@ -86,3 +86,13 @@ def s3(minio_port, monkeypatch):
     bucket = f"test-{uuid.uuid4().hex[:12]}"
     S3FileSystem().mkdir(bucket)
     return f"s3://{bucket}"
+
+
+@pytest.fixture(scope="session")
+def six_volumes(tmp_path_factory, client):
+    """A source that tests must not change, and the table of an undisturbed run on it."""
+    from tests.scans import screened, write_volumes
+
+    folder = tmp_path_factory.mktemp("six")
+    source = write_volumes(folder / "source", 6)
+    return source, screened(source, folder / "store", client=client)

@@ -5,20 +5,18 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from fsdist.jobs.summary import Progress
+# The step, the scans done, all scans, and the bytes done.
+Progress = tuple[str, int, int, int]
 
 _SECONDS_BETWEEN_LINES = 10
 
 
 @contextmanager
-def progress_bars() -> Iterator[Callable[["Progress"], None]]:
+def progress_bars() -> Iterator[Callable[[Progress], None]]:
     """Yield the `progress` of a run. Each step's bar goes away when the step ends."""
     from rich import progress as rich
     from rich.console import Console
-    from rich.filesize import decimal
 
     bar = rich.Progress(
         rich.TextColumn("{task.description}"),
@@ -30,27 +28,21 @@ def progress_bars() -> Iterator[Callable[["Progress"], None]]:
         refresh_per_second=4,
     )
     task = bar.add_task("", pace="")
-    started = printed = 0.0
+    started, printed = time.monotonic(), 0.0
 
-    def show(progress: "Progress") -> None:
+    def show(progress: Progress) -> None:
         nonlocal started, printed
         step, done, total, size = progress
         now = time.monotonic()
-        pace = "starting"
-        if not done or not started:
+        if not done:
             started, printed = now, 0
-        else:
-            rate = done / (now - started)
-            left = timedelta(seconds=round((total - done) / rate))
-            flow = f"{decimal(int(size / (now - started)))}/s, " if size else ""
-            pace = (
-                f"{rate:.3g}/s, {flow}{left} left"
-                if rate < 100
-                else f"{rate:.0f}/s, {flow}{left} left"
-            )
+        pace = _pace(done, total, size, now - started) if done else "starting"
         if bar.console.is_terminal:
             bar.update(task, description=step, completed=done, total=total, pace=pace)
-            bar.start() if done < total else bar.stop()
+            if done < total:
+                bar.start()
+            else:
+                bar.stop()
         elif done and (done >= total or now - printed > _SECONDS_BETWEEN_LINES):
             print(f"{step}: {done}/{total}, {pace}", file=sys.stderr)
             printed = now
@@ -60,3 +52,13 @@ def progress_bars() -> Iterator[Callable[["Progress"], None]]:
     finally:
         if bar.live.is_started:
             bar.stop()
+
+
+def _pace(done: int, total: int, size: int, seconds: float) -> str:
+    from rich.filesize import decimal
+
+    rate = done / max(seconds, 1e-3)
+    parts = [f"{rate:.2f}/s" if rate < 10 else f"{rate:.0f}/s"]
+    if size:
+        parts.append(f"{decimal(int(size / done * rate))}/s")
+    return ", ".join([*parts, f"{timedelta(seconds=round((total - done) / rate))} left"])

@@ -5,6 +5,8 @@ from concurrent.futures import CancelledError
 from itertools import count, islice
 from typing import TYPE_CHECKING
 
+import dask
+
 from fsdist.errors import FsdistError, ScanError
 from fsdist.jobs.job import AnyItem, Graph
 from fsdist.jobs.tasks import failed_row
@@ -23,7 +25,8 @@ Results = Generator[tuple[list[AnyItem], list[Row]], None, None]
 def run_here(batches: Iterable[list[AnyItem]], graph: Graph[AnyItem]) -> Results[AnyItem]:
     """Run the graphs in this process."""
     for batch in batches:
-        yield batch, graph(batch).compute(scheduler="synchronous", optimize_graph=False)
+        result = graph(batch)
+        yield batch, dask.get(result.dask, result.key)
 
 
 def run_on_cluster(

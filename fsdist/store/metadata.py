@@ -13,6 +13,9 @@ def update_metadata(
     stored = values_of(records.read())
     layers = [given, stored] if inferred is None else [given, stored, inferred]
     scans = given.index if inferred is None else given.index.union(inferred.index)
+    shared = given.columns.intersection(stored.columns)
+    if any(given[name].dtype.kind != stored[name].dtype.kind for name in shared):
+        scans = scans.union(stored.index)  # the column turns into text, for every scan
     names = dict.fromkeys(name for layer in reversed(layers) for name in layer.columns)
     columns = {name: _first_known([f[name] for f in layers if name in f], scans) for name in names}
     merged = pd.DataFrame(columns, index=scans)

@@ -111,7 +111,7 @@ def _shard_file(key: str, dimensions: int) -> str:
 
 def _read_range(store: Store, key: str, start: int, length: int) -> bytes:
     try:
-        return store.fs.cat_file(store.path(key), start, start + length)
+        return store.fs.cat_file(store.path(key), start=start, end=start + length)
     except FileNotFoundError:
         raise DamagedData(f"{key} is missing") from None
     except OSError as error:

@@ -26,6 +26,8 @@ _NO_DASHBOARD = {"dashboard": False, "dashboard_address": HTTP_ADDRESS}
 @click.pass_context
 def serve(context: click.Context) -> None:
     """Start a scheduler or workers for fsdist. Both need TLS keys."""
+    if not any(argument.startswith(("--tls-key", "--help")) for argument in sys.argv):
+        sys.exit("TLS keys are needed: give --tls-ca-file, --tls-cert and --tls-key.")
     wanted = os.environ.get("FSDIST_DRIVER_VERSION", fsdist.__version__)
     if wanted != fsdist.__version__:
         sys.exit(f"This node has fsdist {fsdist.__version__}, but the run has {wanted}.")

@@ -77,9 +77,9 @@ def _metadata(
     given = pd.DataFrame(index=intake.scans)
     if pattern is not None:
         named = describe_prints(scans, root, pattern)
-        given = named.mask(named == inferred.reindex_like(named).astype(named.dtypes))
-        unfitting = given.index[given.isna().all(axis="columns") & named.isna().any(axis="columns")]
-        if len(unfitting):
+        given = named[[name for name in named if not named[name].equals(inferred.get(name))]]
+        unfitting = given.index[given.isna().all(axis="columns")]
+        if 0 < len(unfitting) < len(given):
             summary.lists["Names that do not fit the pattern"] = unfitting.tolist()
     if table is not None:
         given = matched_rows(table, scans, root, summary).combine_first(given)

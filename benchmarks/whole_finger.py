@@ -1,0 +1,71 @@
+"""One volume of 1400x1800x500, from a folder of B-scans to its verdict and its prints."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import zarr
+from PIL import Image
+
+import fsdist
+from benchmarks.commands import command, ratio, scratch, zarr_read_seconds
+from benchmarks.measuring import Figure, least_seconds
+from fsdist.jobs.cluster.config import Local
+from fsdist.jobs.cluster.local import local_client
+from fsdist.profile.scanner import BUILT_IN
+from fsdist.simulate.oct.rendering import render
+from fsdist.simulate.oct.scene import build_scene
+
+SHAPE = (1400, 1800, 500)
+
+
+def figures() -> Iterator[Figure]:
+    with scratch() as folder:
+        source, store = _bscans(folder / "source/finger"), folder / "store"
+        peaks = {
+            "ingest": command("ingest", "oct", source, store, "--scanner", "zjut-eifd"),
+            "screen": command("screen", store),
+            "extract": command("extract", store, folder / "prints"),
+        }
+        for step, cost in peaks.items():
+            what = f"The largest process of `{step}`"
+            yield Figure(what, f"{cost.peak_megabytes:.0f} MB", "at most 600 MB", "simulated")
+        (array,) = store.glob("volumes/*")
+        read = zarr_read_seconds(zarr.open_array(array), folder, rows=24)
+        for workers in (1, 2):
+            with local_client(Local(workers=workers), None) as client:
+                options = {"client": client, "force": True}
+                screen, extract = least_seconds(
+                    lambda options=options: fsdist.screen(store, **options),
+                    lambda options=options: fsdist.extract(store, folder / "prints", **options),
+                    runs=4,
+                )
+                what = f"Screening with {workers} running worker(s), against reading with zarr"
+                yield Figure(what, ratio(screen, read), "at most 2.5x", "simulated")
+                what = f"Extraction with {workers} running worker(s), against screening"
+                yield Figure(what, ratio(extract, screen), "at most 2x", "simulated")
+                if workers == 1:
+                    ingest, plain = least_seconds(
+                        lambda options=options: fsdist.ingest_oct(source, store, **options),
+                        lambda: _decode_and_write(source, folder / "plain"),
+                        runs=3,
+                    )
+                    what = "Ingest with a running worker, against decoding and writing"
+                    yield Figure(what, ratio(ingest, plain), "at most 1.5x", "simulated")
+
+
+def _bscans(folder: Path) -> Path:
+    folder.mkdir(parents=True)
+    scene = build_scene(9100, "none", BUILT_IN["zjut-eifd"], SHAPE)
+    for start in range(0, SHAPE[0], 50):
+        for y, bscan in enumerate(render(scene, start, start + 50), start):
+            Image.fromarray(bscan.T).save(folder / f"{y + 1}.bmp")
+    os.sync()
+    return folder
+
+
+def _decode_and_write(source: Path, target: Path) -> None:
+    with target.open("wb") as file:
+        for bscan in source.iterdir():
+            file.write(np.asarray(Image.open(bscan)))

@@ -1,0 +1,73 @@
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+import fsdist
+from fsdist.store.digests import scan_key
+from fsdist.store.table import read_table
+from tests.scans import SCANNER, screened, write_ridges
+
+
+def traces(store, *needles):
+    """Return the files of a store that hold any of these bytes, or are named after them."""
+
+    def content(file):
+        if file.suffix == ".parquet":
+            return pd.read_parquet(file).to_csv().encode()
+        return file.read_bytes() + bytes(file.relative_to(store))
+
+    files = [file for file in store.rglob("*") if file.is_file() and "removals" not in file.parts]
+    return [file for file in files if any(needle in content(file) for needle in needles)]
+
+
+def test_a_removed_volume_leaves_no_trace_and_spares_the_others(tmp_path, six_volumes, client):
+    source, undisturbed = six_volumes
+    store = tmp_path / "store"
+    (tmp_path / "people.csv").write_text("scan,subject\nv02,withdrawn\nv03,stays\n")
+    screened(source, store, client=client)
+    fsdist.annotate(store, tmp_path / "people.csv")
+    maps = fsdist.open_results(store, maps=True).outer_depth.load()
+    needles = [maps.sel(scan="v02").values.tobytes(), scan_key("v02").encode(), b"withdrawn"]
+    needles.append(np.load(source / "v02.npy")[50].tobytes())
+    assert all(traces(store, needle) for needle in needles)
+
+    assert fsdist.remove(store, where="subject = 'withdrawn'").scans == 1
+
+    assert traces(store, *needles) == []
+    pd.testing.assert_frame_equal(
+        read_table(store).drop(columns="subject"), undisturbed.drop("v02")
+    )
+    assert fsdist.open_results(store, maps=True).outer_depth.equals(maps.drop_sel(scan="v02"))
+
+
+def test_a_removed_print_leaves_its_pack_and_any_older_one(tmp_path, client):
+    source, store = write_ridges(tmp_path / "source", 24), tmp_path / "store"
+    older = np.asarray(Image.open(source / "p01.png")).tobytes()
+    fsdist.ingest_prints(source, store, ppi=500, client=client)
+    write_ridges(source, 2, first_seed=50)
+    fsdist.ingest_prints(source, store, client=client)
+    newer = np.asarray(Image.open(source / "p01.png")).tobytes()
+    assert len(traces(store, older, newer)) == 2
+    fsdist.remove(store, ["p01"])
+    assert traces(store, older, newer) == []
+    summary = fsdist.features(store, client=client)
+    assert (summary.scans, summary.failed) == (23, {})
+
+
+def test_a_removed_scan_comes_back_only_on_request(tmp_path, six_volumes, client):
+    options = {"source": six_volumes[0], "store": tmp_path, "scanner": SCANNER, "client": client}
+    fsdist.ingest_oct(**options)
+    fsdist.remove(tmp_path, ["v00"])
+    assert list(fsdist.ingest_oct(**options, force=True).lists.values()) == [["v00"]]
+    assert "v00" not in read_table(tmp_path).index
+    assert fsdist.ingest_oct(**options, restore=True).scans == 1
+    assert "v00" in read_table(tmp_path).index
+
+
+def test_a_misspelt_name_or_a_dry_run_removes_nothing(tmp_path, six_volumes, client):
+    fsdist.ingest_oct(six_volumes[0], tmp_path, client=client)
+    with pytest.raises(fsdist.FsdistError, match="no scan v9"):
+        fsdist.remove(tmp_path, ["v00", "v9"])
+    assert fsdist.remove(tmp_path, where="true", dry_run=True).scans == 6
+    assert len(read_table(tmp_path)) == 6
