@@ -1,6 +1,7 @@
 from .analysis.calibration import calibrate as calibrate
 from .analysis.evaluation import evaluate as evaluate
 from .analysis.export import export as export
+from .analysis.matching import study_matching as study_matching
 from .analysis.print_studies import study_prints as study_prints
 from .analysis.query import query as query
 from .demonstration import demo as demo
@@ -9,6 +10,7 @@ from .errors import ScanError as ScanError
 from .jobs.annotation import annotate as annotate
 from .jobs.detection import detect as detect
 from .jobs.extraction import extract as extract
+from .jobs.extraction import sweat_glands as sweat_glands
 from .jobs.features import features as features
 from .jobs.ingest.prints import ingest_prints as ingest_prints
 from .jobs.ingest.volumes import ingest_oct as ingest_oct

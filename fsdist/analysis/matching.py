@@ -5,18 +5,17 @@ the worst scans are gone.
 """
 
 import re
+from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from fsdist.errors import FsdistError
-from fsdist.locations import Location
+from fsdist.locations import Location, writing
+from fsdist.readers import metadata
 from fsdist.readers.matching import match_scans
-from fsdist.readers.metadata import read_table
-from fsdist.store.contents import Contents
-from fsdist.store.folder import Store
-from fsdist.store.table import table_of
+from fsdist.store.table import read_table
 
 # 1 where higher is better
 QUALITY_SCORES = {"quality": 1, "qs1": 1, "qs2": 1, "nfiq": -1}
@@ -51,15 +50,20 @@ def study_matching(
     *,
     threshold: float | None = None,
     distance: bool = False,
+    plot: Location | None = None,
 ) -> MatchingStudy:
     """Judge each quality score in `store` by a table of the user's matcher scores.
 
     The table has the columns `probe`, `reference` and `score`, and `mated` unless the store's
-    `subject` and `finger` tell. With `distance`, lower scores are the better matches.
+    `subject` and `finger` tell. With `distance`, lower scores are the better matches. The
+    curves are drawn in `plot`, a .png, .svg or .pdf file.
     """
-    scans = table_of(Contents(Store.open(store)))
-    pairs = read_table(scores, ("probe", "reference")).rename(columns=str.lower)
-    return judge_quality(scans, pairs, threshold, distance)
+    scans = read_table(store)
+    pairs = metadata.read_table(scores, ("probe", "reference")).rename(columns=str.lower)
+    study = judge_quality(scans, pairs, threshold, distance)
+    if plot is not None:
+        _draw(study.curves, plot)
+    return study
 
 
 def judge_quality(
@@ -129,6 +133,25 @@ def error_against_discard(
     return pd.DataFrame(
         {"discarded": discarded[left], "error": wrong[left] / pairs[left], "pairs": pairs[left]}
     )
+
+
+def _draw(curves: pd.DataFrame, plot: Location) -> None:
+    from matplotlib.figure import Figure
+
+    kind = PurePath(plot).suffix.lower().removeprefix(".")
+    if kind not in ("png", "svg", "pdf"):
+        raise FsdistError(f"{plot}: name a .png, .svg or .pdf file.")
+    figure = Figure(figsize=(6, 4), dpi=150, layout="constrained")
+    axes = figure.subplots()
+    for name, curve in curves.groupby("score", sort=False):
+        discarded = 100 * np.append(curve["discarded"], 1)
+        axes.stairs(100 * curve["error"], discarded, baseline=None, label=name, linewidth=1.5)
+    shown = curves.loc[curves["discarded"] <= 0.5, "error"]
+    axes.set(xlim=(0, 50), ylim=(0, 110 * shown.max() or 1))
+    axes.set(xlabel="Scans discarded (%)", ylabel="False non-match rate (%)")
+    axes.legend(title="Discarded by", frameon=False)
+    with writing(plot) as file:
+        figure.savefig(file, format=kind)
 
 
 def _summary(curve: pd.DataFrame) -> dict[str, float]:

@@ -5,7 +5,16 @@ import sys
 
 import typer
 
-from fsdist.cli import ingest, print_study, questions, screening, simulation, stores
+from fsdist.cli import (
+    extraction,
+    ingest,
+    matching_study,
+    print_study,
+    questions,
+    screening,
+    simulation,
+    stores,
+)
 from fsdist.cli.output import complain
 
 app = typer.Typer(
@@ -20,9 +29,11 @@ study = typer.Typer(help="Rerun the papers' experiments on a store.", no_args_is
 app.add_typer(simulation.app)
 app.add_typer(ingest.app, name="ingest")
 app.add_typer(screening.app)
+app.add_typer(extraction.app)
 app.add_typer(stores.app)
 app.add_typer(questions.app)
 study.add_typer(print_study.app)
+study.add_typer(matching_study.app)
 app.add_typer(study, name="study")
 
 

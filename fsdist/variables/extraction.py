@@ -14,14 +14,33 @@ _FAKE_SIGNS = [
         "Extra layer",
         "The same for a second bright layer, such as the skin under a film; near 0 in a finger",
     ),
-    Variable("gland_density", "Gland density", "Sweat glands for each square mm of skin", "1/mm^2"),
+    Variable("gland_density", "Gland density", "Sweat glands for each square mm of skin", "1/mm²"),
     Variable(
         "print_agreement",
         "Print agreement",
-        "The correlation of the outer and the inner print, from -1 to 1; low in a fake",
+        "The correlation of the outer and the inner print, from -1 to 1; low in a fake, and "
+        "missing where the outer skin is worn smooth",
     ),
 ]
 
 FAKE_SIGNS = tuple(variable.name for variable in _FAKE_SIGNS)
 
-VARIABLES = [*_FAKE_SIGNS]
+_ARRAYS = [
+    Variable(
+        "outer_print", "Outer print", "The skin's surface at 500 ppi, ridges dark", kind="map"
+    ),
+    Variable("inner_print", "Inner print", "The dermis' edge at 500 ppi, ridges dark", kind="map"),
+    Variable("skin_mask", "Skin", "The pixels of the prints that show skin", kind="map"),
+    Variable("finger_motion", "Finger motion", "g(y) at each B-scan, without ridges", "µm", "map"),
+    Variable("gland_y", "Gland y", "Each sweat gland's B-scan", "voxel", "map"),
+    Variable("gland_x", "Gland x", "Each sweat gland's A-scan", "voxel", "map"),
+]
+
+VARIABLES = [
+    Variable(
+        "repaired", "Repaired", "Whether motion along z was taken out of the prints", kind="boolean"
+    ),
+    Variable("gland_count", "Sweat glands", "The number of sweat glands found"),
+    *_FAKE_SIGNS,
+    *_ARRAYS,
+]

@@ -4,9 +4,9 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from fsdist.compiling import kernel
 from fsdist.simulate.oct.glands import DUCT_RADIUS_UM, Glands
 from fsdist.simulate.oct.patterns import Map
 from fsdist.simulate.oct.scene import Layers, Scene
@@ -97,7 +97,7 @@ def _speckle_db(voxel_y_um: float, voxel_x_um: float, depth: int) -> Map:
     return 10 * np.log10(power / power.mean() + 1e-4)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _render_bscan(
     bscan: NDArray[np.uint8],
     y: int,
@@ -136,7 +136,7 @@ def _render_bscan(
             out[z] = np.uint8(np.int32(grey))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _draw_finger(
     profile: Map, origin: int, y: int, x: int, layers: Layers, glands: Glands, optics: _Optics
 ) -> None:
@@ -165,7 +165,7 @@ def _draw_finger(
     _draw_line(profile, outer, layers.outer_db[y, x], optics.blur)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _draw_slope(profile: Map, start: float, stop: float, db: float, loss: float) -> None:
     first = max(0, int(start) + 1)
     part = profile[first : max(0, int(stop) + 1)]
@@ -174,7 +174,7 @@ def _draw_slope(profile: Map, start: float, stop: float, db: float, loss: float)
         part[z] = top - np.float32(z) * step
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _draw_line(profile: Map, at: float, db: float, blur: float) -> None:
     """A Gaussian reflection is a parabola in dB."""
     reach, bend = _LINE_WIDTH * blur, 2.17 / blur**2

@@ -1,0 +1,70 @@
+"""Where to look for the layers in each A-scan, from the candidate points of screening."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fsdist.oct.ascans import SIDE
+from fsdist.oct.extraction.filters import Map, MaskedBlur, blur, median, row_medians
+from fsdist.profile.scanner import Scanner
+
+_SHAPE_SIGMA_UM = 220  # smooths the ridges away, and little else
+_THICKNESS_SIGMA_UM = 400
+_SKIN_SIGMA_UM = 90
+_OUTLIER_UM = 60
+_USUAL_THICKNESS_UM = 300
+
+
+class Guide(NamedTuple):
+    """Smooth maps on the grid of 3x3 columns, in voxels.
+
+    The outer layer lies near `shape + offset`, and the inner one `thickness` below that. The
+    smooth fits of screening will not do here: in a shaken scan they are far from the skin.
+    """
+
+    shape: Map  # the finger without its ridges and its motion
+    offset: Map  # one number for each row
+    thickness: Map
+    skin: Map  # the share of nearby columns that show skin
+
+
+def make_guide(outer_depth: Map, inner_depth: Map, scanner: Scanner) -> Guide:
+    voxel = scanner.voxel_um
+    outer, inner = (np.asarray(each, np.float32) for each in (outer_depth, inner_depth))
+    if not outer.size:
+        outer = inner = np.full((1, 1), np.nan, np.float32)
+    per_um = 1 / (SIDE * np.array([voxel.y, voxel.x]))
+    limit = _OUTLIER_UM / voxel.z
+
+    steps = np.nan_to_num(row_medians(np.diff(outer, axis=0, prepend=outer[:1])))
+    level = outer - np.cumsum(steps)[:, None]
+    smooth = MaskedBlur(np.isfinite(level), *_SHAPE_SIGMA_UM * per_um)
+    dome = _dome(level)
+    shape = _refined(dome + smooth(level - dome), level, smooth, limit)
+    offset = np.nan_to_num(row_medians(outer - shape))
+
+    gaps = inner - shape - offset[:, None]
+    usual = median(gaps[::2, ::2])
+    start = np.full_like(shape, usual if usual > 0 else _USUAL_THICKNESS_UM / voxel.z)
+    smooth = MaskedBlur(np.isfinite(gaps), *_THICKNESS_SIGMA_UM * per_um)
+    skin = blur(np.isfinite(outer).astype(np.float32), *_SKIN_SIGMA_UM * per_um)
+    return Guide(shape, offset, _refined(start, gaps, smooth, limit), skin)
+
+
+def _dome(level: Map) -> Map:
+    """Fit a quadric. A blur of what is left is not biased by the slope at the field's edges."""
+    y, x = (np.linspace(-1, 1, length, dtype=np.float32) for length in level.shape)
+    steps = [1 + length // 24 for length in level.shape]
+    rows, columns = (np.argwhere(np.isfinite(level[:: steps[0], :: steps[1]])) * steps).T
+    v, u = y[rows], x[columns]
+    terms = np.stack([np.ones(len(v)), u, u * u, v, v * u, v * v])
+    weights = np.linalg.solve(terms @ terms.T + 1e-3 * np.eye(6), terms @ level[rows, columns])
+    a, b, c, d, e, f = weights.astype(np.float32)
+    return a + x * (b + c * x) + y[:, None] * (d + e * x + f * y[:, None])
+
+
+def _refined(estimate: Map, points: Map, smooth: MaskedBlur, limit: float) -> Map:
+    """Move towards the points in bounded steps, which outliers and steep edges cannot bias."""
+    for _ in range(2):
+        estimate = estimate + smooth(np.clip(points - estimate, -limit, limit))
+    return estimate
