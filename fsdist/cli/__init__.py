@@ -8,6 +8,7 @@ import typer
 from fsdist.cli import (
     extraction,
     ingest,
+    liveness,
     matching_study,
     print_study,
     questions,
@@ -30,6 +31,7 @@ app.add_typer(simulation.app)
 app.add_typer(ingest.app, name="ingest")
 app.add_typer(screening.app)
 app.add_typer(extraction.app)
+app.add_typer(liveness.app)
 app.add_typer(stores.app)
 app.add_typer(questions.app)
 study.add_typer(print_study.app)
