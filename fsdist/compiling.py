@@ -24,7 +24,7 @@ def kernel(function: Function | None = None, /, **options: Any) -> Any:
         return partial(kernel, **options)
     # Numba misses a change to a callee in another file. A new name is a new cache entry.
     function.__qualname__ += f"_{_checksum(Path(function.__code__.co_filename).parent):08x}"
-    defaults = {"cache": True, "nogil": True, "error_model": "numpy"}
+    defaults: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
     return cast(Function, njit(**defaults | options)(function))
 
 

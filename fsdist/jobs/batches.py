@@ -49,7 +49,9 @@ def run_on_cluster(
 
 
 def thread_count(client: "Client") -> int:
-    return max(1, client.scheduler_info(n_workers=0).get("total_threads", 1))
+    """Return the threads that the cluster has or, for a job queue, may grow to."""
+    running = client.scheduler_info(n_workers=0).get("total_threads", 1)
+    return max(1, running, getattr(client.cluster, "most_threads", 0))
 
 
 def _round(

@@ -1,7 +1,5 @@
 """Worker processes on this machine, closed to its other users."""
 
-import logging
-import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,19 +10,13 @@ from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
 
 from fsdist.jobs.cluster.config import Local
+from fsdist.jobs.cluster.settings import DASK_SETTINGS, HTTP_ADDRESS, dask_log_level
 
-_LOCAL_SETTINGS = {
+_LOCAL_SETTINGS = DASK_SETTINGS | {
     # Unlike spawn, loky does not run the user's script again in each worker.
     "distributed.worker.multiprocessing-method": "loky",
-    # Dask's default also has malloc hand back each slab's pages, which doubles the cost of a read.
-    "distributed.nanny.pre-spawn-environ": dict.fromkeys(
-        ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], 1
-    ),
+    # Nothing pre-empts local workers, so a second death is enough to look for the scan at fault.
     "distributed.scheduler.allowed-failures": 1,
-    "distributed.worker.profile.enabled": False,
-    # Dask always opens an HTTP port. These leave it with nothing to serve.
-    "distributed.scheduler.http.routes": [],
-    "distributed.worker.http.routes": [],
 }
 # Ctrl-C reaches the whole process group, but it is for the driver to wind the run down.
 _IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"
@@ -43,10 +35,10 @@ def local_client(local: Local, widest: int | None) -> Iterator[Client]:
             # Loopback is shared with the machine's other users; keys made for this run are not.
             security=True,
             dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            scheduler_kwargs={"dashboard_address": HTTP_ADDRESS},
             local_directory=private_folder,
             preload=[_IGNORE_CTRL_C],
-            silence_logs=logging.DEBUG if os.environ.get("FSDIST_DEBUG") else logging.CRITICAL,
+            silence_logs=dask_log_level(),
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
