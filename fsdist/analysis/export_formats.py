@@ -46,7 +46,7 @@ def _write_csv(table: pd.DataFrame, path: Path) -> None:
 
 def _is_csv_export(fs: AbstractFileSystem, path: str) -> bool:
     """A spreadsheet or pandas that saved the file again would have dropped these quotes."""
-    return fs.cat_file(path, 0, len(_CSV_START)) == _CSV_START
+    return fs.cat_file(path, start=0, end=len(_CSV_START)) == _CSV_START
 
 
 def _write_parquet(table: pd.DataFrame, path: Path) -> None:

@@ -9,8 +9,8 @@ from fsdist.locations import Location
 from fsdist.store.selection import database
 from fsdist.store.table import read_table
 
-# PIVOT starts by creating a type. Other statements could write files or download extensions.
-_QUESTIONS = (duckdb.StatementType.SELECT, duckdb.StatementType.CREATE)
+# A PIVOT counts as several statements. Other kinds could download extensions.
+_QUESTIONS = {duckdb.StatementType.SELECT, duckdb.StatementType.MULTI}
 _MAY_BE_MISSING = {pa.int32(): pd.Int32Dtype(), pa.int64(): pd.Int64Dtype()}
 _MAY_BE_MISSING |= {pa.bool_(): pd.BooleanDtype()}
 
@@ -18,13 +18,14 @@ _MAY_BE_MISSING |= {pa.bool_(): pd.BooleanDtype()}
 def query(store: Location, sql: str) -> pd.DataFrame:
     """Run DuckDB's SQL over the table `scans`, in which whatever is not known is NULL."""
     with database(read_table(store)) as connection:
-        kinds = [statement.type for statement in connection.extract_statements(sql)]
-        if kinds[-1:] != [duckdb.StatementType.SELECT] or any(k not in _QUESTIONS for k in kinds):
+        kinds = {statement.type for statement in connection.extract_statements(sql)}
+        relation = connection.sql(sql) if kinds and kinds <= _QUESTIONS else None
+        if relation is None:
             raise FsdistError(
                 'A query only reads, as in "SELECT scan, status FROM scans". To save the table use '
                 "`fsdist export`, and to change it `fsdist annotate` or `fsdist remove`."
             )
-        answer = connection.sql(sql).to_arrow_table()
+        answer = relation.to_arrow_table()
     columns = [_without_decimals(column) for column in answer.columns]
     names = _distinct(answer.column_names)
     return pa.table(columns, names).to_pandas(types_mapper=_MAY_BE_MISSING.get)

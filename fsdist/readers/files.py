@@ -12,7 +12,7 @@ from fsdist.errors import ScanError
 from fsdist.locations import filesystem
 from fsdist.readers.limits import MAX_IMAGE_FILE_BYTES, MIB
 
-_AHEAD_FILES = 24
+_AHEAD_FILES = 32
 _AHEAD_BYTES = 64 * MIB
 _ONE_REQUEST_BYTES = 64 * MIB
 _S3_BLOCK_BYTES = 16 * MIB
@@ -39,20 +39,21 @@ def blaming(url: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if _is_network_fault(error):
-            raise
+        if fault := _network_fault(error):
+            raise fault from fault.__cause__
         name = "" if url.endswith("/") else url.rpartition("/")[2] + ": "
         raise ScanError(readable(name + _cause(error))) from error
 
 
-def _is_network_fault(error: BaseException | None) -> bool:
-    if error is None or isinstance(error, ScanError | FileNotFoundError | PermissionError):
-        return False
-    return (
-        isinstance(error, ConnectionError | TimeoutError)
-        or type(error).__module__.partition(".")[0] in _S3_CLIENT_PACKAGES
-        or _is_network_fault(error.__cause__ or error.__context__)
-    )
+def _network_fault(error: BaseException | None) -> BaseException | None:
+    """Find the S3 client's error, which a decoder may have wrapped in one of its own."""
+    if error is None or isinstance(error, FileNotFoundError | PermissionError):
+        return None
+    package = type(error).__module__.partition(".")[0]
+    if isinstance(error, ConnectionError | TimeoutError) or package in _S3_CLIENT_PACKAGES:
+        return error
+    inner = _network_fault(error.__cause__ or error.__context__)
+    return error if inner and isinstance(error, OSError) and error.errno else inner
 
 
 def _cause(error: Exception) -> str:

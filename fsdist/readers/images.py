@@ -1,6 +1,8 @@
 """One image file to its grey levels, without loss."""
 
 import io
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +16,8 @@ from fsdist.readers.limits import check_pixels
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 # Pillow would otherwise try every decoder it has, among them one that runs Ghostscript.
 _FORMATS = ("BMP", "PNG", "JPEG", "PPM")
+_BMP_OFFSET_FIELD = slice(10, 14)
+_MAX_BMP_HEADER_BYTES = 4096
 
 
 class GreyImage(NamedTuple):
@@ -29,6 +33,15 @@ def decode_image(content: bytes, colour: Colour, max_pixels: int) -> GreyImage:
         from fsdist.readers.formats.tiff import decode_single_page
 
         return GreyImage(*decode_single_page(io.BytesIO(content), colour, max_pixels))
+    if content.startswith(b"BM"):
+        offset = int.from_bytes(content[_BMP_OFFSET_FIELD], "little")
+        if offset <= _MAX_BMP_HEADER_BYTES and (header := _plain_bmp(content[:offset], max_pixels)):
+            return GreyImage(_bmp_in_place(content, header), header.info.get("dpi"))
+    image = _opened(content, max_pixels)
+    return GreyImage(_grey(image, content, colour), image.info.get("dpi"))
+
+
+def _opened(content: bytes, max_pixels: int) -> Image.Image:
     try:
         image = Image.open(io.BytesIO(content), formats=_FORMATS)
     except UnidentifiedImageError:
@@ -36,16 +49,10 @@ def decode_image(content: bytes, colour: Colour, max_pixels: int) -> GreyImage:
     except Image.DecompressionBombError:
         raise ScanError(f"it is past the limit of {max_pixels:,} pixels for one image.") from None
     check_pixels(image.height, image.width, max_pixels)
-    return GreyImage(_grey(image, content, colour), image.info.get("dpi"))
+    return image
 
 
 def _grey(image: Any, content: bytes, colour: Colour) -> np.ndarray:
-    if image.format == "BMP" and image.tile[0].codec_name == "raw":
-        mode, stride, direction = image.tile[0].args
-        if mode in ("L", "P"):
-            stored = _rows_in_place(content, image.tile[0].offset, image.height, stride)
-            pixels = stored[::direction, : image.width]
-            return pixels if mode == "L" else grey_from_palette(pixels, _palette(image), colour)
     if image.mode == "P":
         return grey_from_palette(np.asarray(image), _palette(image), colour)
     if image.format == "PNG":
@@ -60,13 +67,25 @@ def _grey(image: Any, content: bytes, colour: Colour) -> np.ndarray:
     return grey_from_channels(pixels.astype(np.uint16) if image.mode == "I" else pixels, colour)
 
 
-def _rows_in_place(content: bytes, offset: int, height: int, stride: int) -> np.ndarray:
-    if len(content) < offset + height * stride:
+@lru_cache(8)
+def _plain_bmp(header: bytes, max_pixels: int) -> Any:
+    """Parse a header that all B-scans of a volume share. None unless pixels are plain grey."""
+    with suppress(ScanError, OSError):  # some writers give a false offset; the whole file tells
+        image: Any = _opened(header, max_pixels)
+        if image.tile[0].codec_name == "raw" and image.tile[0].args[0] == "L":
+            return image
+    return None
+
+
+def _bmp_in_place(content: bytes, header: Any) -> np.ndarray:
+    _, _, offset, (_, stride, direction) = header.tile[0]
+    size = header.height * stride
+    if len(content) < offset + size:
         raise ScanError(
-            f"it is cut short at {len(content):,} of {offset + height * stride:,} bytes. "
-            "Copy it in again."
+            f"it is cut short at {len(content):,} of {offset + size:,} bytes. Copy it in again."
         )
-    return np.frombuffer(content, np.uint8, height * stride, offset).reshape(height, stride)
+    rows = np.frombuffer(content, np.uint8, size, offset).reshape(-1, stride)
+    return rows[::direction, : header.width]
 
 
 def _palette(image: Image.Image) -> np.ndarray:

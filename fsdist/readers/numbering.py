@@ -29,18 +29,25 @@ def name_form(stem: str) -> str:
 
 
 def numbered_images(files: list[File], layout: FileLayout) -> list[list[File]]:
-    """Group a folder's numbered images by the form of their names."""
-    volumes = volume_formats(layout).keys() - IMAGES
-    names = [split_suffix(file.name) for file in files]
-    previewed = {stem for stem, suffix in names if suffix in volumes}
+    """Group a folder's numbered images by the form of their names.
+
+    Images that are mostly named after volume files beside them are previews, and are left out.
+    """
+    volume_suffixes = volume_formats(layout).keys() - IMAGES
     wanted = layout.bscan_names and layout.bscan_names.lower()
-    groups = defaultdict(list)
-    for file, (stem, suffix) in zip(files, names, strict=True):
-        if suffix not in IMAGES or stem in previewed:
-            continue
-        if not wanted or fnmatchcase(file.name.lower(), wanted):
-            groups["#" if stem.isdecimal() else name_form(stem)].append(file)
-    return [group for form, group in groups.items() if "#" in form]
+    volumes = set()
+    groups: dict[str, dict[File, str]] = defaultdict(dict)
+    for file in files:
+        stem, suffix = split_suffix(file.name)
+        if suffix in volume_suffixes:
+            volumes.add(stem)
+        elif suffix in IMAGES and (not wanted or fnmatchcase(file.name.lower(), wanted)):
+            groups["#" if stem.isdecimal() else name_form(stem)][file] = stem
+    return [
+        list(stems)
+        for form, stems in groups.items()
+        if "#" in form and 2 * len(volumes.intersection(stems.values())) < len(stems)
+    ]
 
 
 def bscan_series(groups: list[list[File]]) -> Series:

@@ -1,6 +1,8 @@
+import io
 import tempfile
 import tracemalloc
-from itertools import permutations
+from contextlib import suppress
+from itertools import count, permutations
 from pathlib import Path
 
 import h5py
@@ -10,6 +12,7 @@ import pytest
 import scipy.io
 import tifffile
 import zarr
+from botocore.exceptions import EndpointConnectionError
 from hypothesis import given
 from hypothesis import strategies as st
 from numcodecs import Pickle
@@ -17,8 +20,7 @@ from PIL import Image
 
 from fsdist.errors import ScanError
 from fsdist.profile.layout import FileLayout
-from fsdist.readers import planes
-from fsdist.readers.files import blaming
+from fsdist.readers import planes, volumes
 from fsdist.readers.listing import find_volumes
 from fsdist.readers.volumes import open_volume
 
@@ -296,11 +298,29 @@ def test_hdf5_that_was_written_in_part_is_not_read_as_zeros(tmp_path, volume, re
         read(tmp_path)
 
 
-def test_a_lost_connection_is_not_blamed_on_the_file():
-    from botocore.exceptions import EndpointConnectionError
+@pytest.mark.parametrize("name", [*(name for name in SAVERS if "zarr" not in name), "a.dcm"])
+def test_a_lost_connection_is_not_blamed_on_the_file(tmp_path, monkeypatch, volume, name):
+    SAVERS.get(name, save_dicom)(tmp_path / name, volume)
 
-    with pytest.raises(EndpointConnectionError), blaming("s3://bucket/a.npy"):
-        raise EndpointConnectionError(endpoint_url="http://127.0.0.1:1")
+    class Failing(io.BytesIO):
+        def read(self, size=-1):
+            if next(reads) >= good_reads:
+                raise EndpointConnectionError(endpoint_url="http://127.0.0.1:1")
+            return super().read(size)
+
+        def readinto(self, buffer):
+            content = self.read(memoryview(buffer).nbytes)
+            memoryview(buffer).cast("B")[: len(content)] = content
+            return len(content)
+
+    (only,) = find_volumes(tmp_path, FileLayout()).inputs
+    monkeypatch.setattr(volumes, "open_file", lambda url, size: Failing(Path(url).read_bytes()))
+    for good_reads in count():  # noqa: B007
+        reads = count()
+        with suppress(EndpointConnectionError), open_volume(only, FileLayout()) as opened:
+            assert next(opened.slabs(100)).size == volume.size
+            break
+    assert good_reads
 
 
 def test_real_bscans_equal_what_pillow_decodes(real_data, read):
