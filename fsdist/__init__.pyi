@@ -25,6 +25,8 @@ from .prints.features import print_features as print_features
 from .prints.nfiq import nfiq as nfiq
 from .prints.pores import find_pores as find_pores
 from .profile.scanner import Scanner as Scanner
+from .reports.report import report as report
+from .reports.show import show as show
 from .simulate.oct.files import write_volumes as write_volumes
 from .simulate.oct.volume import simulate_volume as simulate_volume
 from .simulate.prints.files import write_prints as write_prints

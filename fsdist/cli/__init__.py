@@ -12,6 +12,7 @@ from fsdist.cli import (
     matching_study,
     print_study,
     questions,
+    reports,
     screening,
     simulation,
     stores,
@@ -34,6 +35,7 @@ app.add_typer(extraction.app)
 app.add_typer(liveness.app)
 app.add_typer(stores.app)
 app.add_typer(questions.app)
+app.add_typer(reports.app)
 study.add_typer(print_study.app)
 study.add_typer(matching_study.app)
 app.add_typer(study, name="study")

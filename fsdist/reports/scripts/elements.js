@@ -1,0 +1,36 @@
+// Building elements. Text only ever enters the page as a text node, so it cannot become markup.
+
+const find = (id) => document.getElementById(id);
+
+function filled(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name === "style") {
+      for (const [key, setting] of Object.entries(value)) element.style.setProperty(key, setting);
+    } else if (value !== null && value !== undefined) element.setAttribute(name, value);
+  }
+  return fill(element, children);
+}
+
+/** Replace an element's content. Lists may nest, and `null` and `false` are left out. */
+function fill(element, ...children) {
+  const content = children.flat(Infinity).filter((child) => (child ?? false) !== false);
+  element.replaceChildren(...content);
+  return element;
+}
+
+function html(tag, attributes = {}, ...children) {
+  return filled(document.createElement(tag), attributes, children);
+}
+
+function svg(tag, attributes = {}, ...children) {
+  return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+function button(attributes, ...children) {
+  return html("button", { type: "button", ...attributes }, children);
+}
+
+function swatch({ tone, label }) {
+  return html("span", { class: `swatch ${tone}` }, label);
+}
