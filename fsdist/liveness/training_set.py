@@ -103,8 +103,8 @@ def _require_one_sensor(table: pd.DataFrame) -> None:
     else:
         return
     raise FsdistError(
-        f'The scans come from several {found}. Train a model for each, as with --where "{example}", '
-        "or give --pool-sensors."
+        f"The scans come from several {found}. Train a model for each, as with "
+        f'--where "{example}", or give --pool-sensors.'
     )
 
 

@@ -9,10 +9,11 @@ import safetensors.numpy
 from fsdist.errors import FsdistError
 
 DEFAULT_NETWORK = "timm/resnet18.a1_in1k"
-STAGES = (1, 2, 3)  # the fourth knows objects, not textures
+LAST_STAGE = 3  # the fourth knows objects, not textures
 
 Network = Mapping[str, np.ndarray]
 
+_LAST_STAGE_BLOCKS = 2
 _FILE = "model.safetensors"
 _NORM_EPSILON = 1e-5
 
@@ -44,13 +45,15 @@ def network_title(name: str) -> str:
 
 def blocks(network: Network) -> Iterator[tuple[int, str, list[str]]]:
     """Yield each residual block's stage, its name and the names of its convolutions."""
-    for stage in STAGES:
+    for stage in range(1, LAST_STAGE + 1):
         index = 0
         while index == 0 or f"layer{stage}.{index}.conv1.weight" in network:
             block = f"layer{stage}.{index}"
             depth = 3 if f"{block}.conv3.weight" in network else 2
             yield stage, block, [f"{block}.conv{number + 1}" for number in range(depth)]
             index += 1
+            if (stage, index) == (LAST_STAGE, _LAST_STAGE_BLOCKS):
+                return
 
 
 def widths(network: Network) -> dict[str, int]:
