@@ -121,9 +121,13 @@ def centre_of_peak(values: Levels, peak: int, start: int, stop: int, level: floa
 
 
 @step
+def median_of_three(a: float, b: float, c: float) -> float:
+    return max(min(a, b), min(max(a, b), c))
+
+
+@step
 def median_of_five(a: float, b: float, c: float, d: float, e: float) -> float:
-    low, high = max(min(a, b), min(c, d)), min(max(a, b), max(c, d))
-    return max(min(low, high), min(max(low, high), e))
+    return median_of_three(max(min(a, b), min(c, d)), min(max(a, b), max(c, d)), e)
 
 
 @step

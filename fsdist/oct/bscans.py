@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from fsdist.oct.ascans import SIDE
+from fsdist.oct.ascans import SIDE, median_of_three
 from fsdist.oct.compiled import Grey, Indices, Levels, Map, step
 from fsdist.oct.lengths import Lengths
 
 _MOST_COLUMNS = 128  # more add time and no precision
+_SHADOW_SCALE = 100  # keeps fractions of a grey level in 16 bits
 
 
 @step
@@ -48,7 +49,12 @@ def shadows_under_glass(band: Grey, glass: Indices, size: Lengths, out: Levels) 
             x, start = SIDE * column, max(glass[column] - size.surface, 0)
             a = band[y, x, start : start + length]
             b, c = band[y, x + 1, start:], band[y, x + 2, start:]
-            total = np.int32(0)
+            first = second = third = np.int32(0)
             for z in range(len(a)):
-                total = np.int32(total + np.int16(a[z] + b[z] + c[z]))
-            out[y, column] = np.float32(total) * np.float32(32 / length)
+                first, second, third = (
+                    np.int32(first + a[z]),
+                    np.int32(second + b[z]),
+                    np.int32(third + c[z]),
+                )
+            # The median leaves out a faulty A-scan.
+            out[y, column] = median_of_three(first, second, third) * (_SHADOW_SCALE / length)

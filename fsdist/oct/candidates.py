@@ -88,7 +88,7 @@ def _search(slab: Grey, size: Lengths, has_glass: bool, found: Candidates) -> No
         found.noise[y] = noise * to_grey
 
         for x in range(columns):
-            course[x], glass[x] = outer_layer.first_line(smooth[x], noise, size), -1
+            course[x], glass[x] = outer_layer.first_line(smooth[x], floor, noise, size), -1
         on_glass = has_glass and follow_glass(course, size.surface // 2, glass)
         if on_glass:
             contact.pick_under_glass(smooth, glass, floor, noise, size, paths, merits, air, outer)

@@ -7,7 +7,7 @@ the glass gradually, and the best path along x through the three choices settles
 
 import numpy as np
 
-from fsdist.oct.ascans import lower_quartile, mean_between, peak_between
+from fsdist.oct.ascans import greatest_rise, lower_quartile, mean_between, peak_between
 from fsdist.oct.compiled import Indices, Levels, Map, step
 from fsdist.oct.lengths import Lengths
 from fsdist.oct.outer import air_above, first_peak
@@ -18,8 +18,9 @@ _BIAS = 0.3
 _GAP_WEIGHT = 2.0
 _DIP_WEIGHT = 0.5  # the lines on both sides of a valley's gap shine into it
 _BRIGHTNESS_WEIGHT = 0.7
-_FREE_STEP = 0.5  # of `Lengths.surface`, from one column to the next
-_STEP_COST = 0.3  # for each `Lengths.surface` more
+_HAZE = 0.04  # the tails of the lines around a gap of air, as a share of the lower one
+_INNER_RISE = 0.15  # as a share of the outer layer
+_STEP_COST = 0.4  # for each `Lengths.surface` that a step is steeper than skin
 _DEAREST_STEP = 2.5
 _SAMPLED_WIDTHS = 32
 
@@ -68,10 +69,10 @@ def _list_choices(
     start = glass + size.surface
     far = first_peak(column, start, noise, size)
     if far > last:
-        gap = mean_between(column, start, max(far - size.surface, start + 1)) - air
+        gap = mean_between(column, start, max(far - size.surface - size.steepest, start + 1)) - air
         depths[2] = far
         merits[2] = _merit(column, glass, far, air, _GAP_WEIGHT * gap, noise, size)
-        merits[2] += _BIAS * (far - glass > size.thickest)
+        merits[2] += _beyond_air(column, glass, far, air, gap, noise, size)
 
 
 @step
@@ -90,14 +91,27 @@ def _merit(
 
 
 @step
+def _beyond_air(
+    column: Levels, glass: int, far: int, air: float, gap: float, noise: float, size: Lengths
+) -> float:
+    """Unlike the inner layer, far skin has nothing at all above it and another layer under it."""
+    height = max(column[far] - air, noise)
+    haze = max(gap - noise, 0.0)
+    clear = 1 - 2 * haze / (haze + noise + _HAZE * height)
+    rise = greatest_rise(column, far + size.thinnest + size.surface, size.surface) - 3 * noise
+    layered = min(max(rise / (_INNER_RISE * height), 0.0), 2.0) - 1
+    return _BIAS * (1.5 * clear + layered / 2 + 2 * (far - glass > size.thickest))
+
+
+@step
 def _best_path(depths: Indices, merits: Map, size: Lengths, came: Indices, outer: Indices) -> None:
     """Take the choices with the most merit, less the cost of their steps (Viterbi)."""
     for x in range(1, len(outer)):
         for now in range(CHOICES):
             best = -np.inf
             for before in range(CHOICES):
-                stride = abs(depths[x, now] - depths[x - 1, before]) / size.surface
-                cost = min(_STEP_COST * max(stride - _FREE_STEP, 0.0), _DEAREST_STEP)
+                stride = max(abs(depths[x, now] - depths[x - 1, before]) - size.steepest, 0)
+                cost = min(_STEP_COST * stride / size.surface, _DEAREST_STEP)
                 if merits[x - 1, before] - cost > best:
                     best, came[x, now] = merits[x - 1, before] - cost, before
             merits[x, now] += best

@@ -11,6 +11,7 @@ from fsdist.oct.coverage import sudden_loss
 from fsdist.oct.layers import Layers
 from fsdist.oct.lengths import ZERO_DELAY_UM
 from fsdist.oct.motion import measure_motion
+from fsdist.oct.slip import sideways_slip
 from fsdist.oct.tiles import tile_slices
 from fsdist.profile.scanner import Scanner
 
@@ -52,7 +53,7 @@ def score_layers(layers: Layers, scanner: Scanner) -> dict[str, float | np.ndarr
         "clearance_um": _quantile(outer, _NEAREST) * voxel.z - dead_zone_um,
         "motion_um": motion.whole,
         "tremor_um": motion.fast,
-        "slip_um": np.nan,
+        "slip_um": sideways_slip(found.shadows, skin, voxel),
         "inner_contrast": _quantile(found.contrast[skin], 0.5),
         "thickness_um": _quantile(layers.inner_depth - outer, 0.5) * voxel.z,
         "outer_depth": outer,

@@ -14,6 +14,7 @@ from fsdist.profile.scanner import Scanner
 
 PAPER_DEPTH_UM = 2500
 _TISSUE_OVER_NOISE = 2.0
+_SURFACE_OVER_NOISE = 5.0
 _TISSUE_SHARE = 0.03  # of the surface's level; the tail of a bare glass is fainter
 _FAINTEST_GREY = 0.3  # what rounding alone can give
 _STRAY_UM = 150
@@ -53,7 +54,8 @@ def _skin(candidates: Candidates) -> Mask:
     """Skin is a surface with tissue under it, in most of the columns around."""
     least = np.maximum(_TISSUE_OVER_NOISE * candidates.noise, _FAINTEST_GREY)[:, None]
     has_tissue = candidates.tissue > np.maximum(least, _TISSUE_SHARE * candidates.peak)
-    return median_3x3(has_tissue.astype(np.float32)) > 0
+    has_surface = candidates.peak > _SURFACE_OVER_NOISE * candidates.noise[:, None]
+    return median_3x3(median_3x3((has_tissue & has_surface).astype(np.float32))) > 0
 
 
 def _known(depth: Map) -> Map:

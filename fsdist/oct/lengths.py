@@ -14,6 +14,7 @@ VALLEY_UM = 110  # the deepest air gap between the glass and the skin that touch
 THINNEST_SKIN_UM = 80
 THICKEST_SKIN_UM = 850
 RIDGE_PERIOD_UM = 480
+STEEPEST_SLOPE = 1.0  # steeper skin sends next to no light back
 _WIDEST_SUM = 6  # thirteen sums of nine grey levels fit in 16 bits
 
 
@@ -27,6 +28,7 @@ class Lengths(NamedTuple):
     valley: int
     thinnest: int
     thickest: int
+    steepest: int  # from one column to the next
     half_ridge: int  # in columns along x
 
 
@@ -43,5 +45,6 @@ def lengths_of(scanner: Scanner) -> Lengths:
         valley=voxels(VALLEY_UM, 4),
         thinnest=voxels(THINNEST_SKIN_UM, 4),
         thickest=voxels(THICKEST_SKIN_UM, 8),
+        steepest=voxels(STEEPEST_SLOPE * SIDE * scanner.voxel_um.x),
         half_ridge=max(1, round(RIDGE_PERIOD_UM / 2 / (SIDE * scanner.voxel_um.x))),
     )

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fsdist.oct.ascans import median_of_three
 from fsdist.oct.compiled import Map, kernel, step
 
 
@@ -15,9 +16,9 @@ def median_3x3(values: Map) -> Map:
         _rank(values[max(y - 1, 0)], values[y], values[min(y + 1, rows - 1)], ranked)
         low, middle, high, out = ranked[0], ranked[1], ranked[2], medians[y]
         for x in range(columns):
-            out[x] = _median(
+            out[x] = median_of_three(
                 max(low[x], low[x + 1], low[x + 2]),
-                _median(middle[x], middle[x + 1], middle[x + 2]),
+                median_of_three(middle[x], middle[x + 1], middle[x + 2]),
                 min(high[x], high[x + 1], high[x + 2]),
             )
     return medians
@@ -28,11 +29,10 @@ def _rank(above: Map, level: Map, below: Map, ranked: Map) -> None:
     low, middle, high = ranked[0], ranked[1], ranked[2]
     for x in range(len(level)):
         a, b, c = above[x], level[x], below[x]
-        low[x + 1], middle[x + 1], high[x + 1] = min(a, b, c), _median(a, b, c), max(a, b, c)
+        low[x + 1], middle[x + 1], high[x + 1] = (
+            min(a, b, c),
+            median_of_three(a, b, c),
+            max(a, b, c),
+        )
     for rank in range(3):
         ranked[rank, 0], ranked[rank, len(level) + 1] = ranked[rank, 1], ranked[rank, len(level)]
-
-
-@step
-def _median(a: float, b: float, c: float) -> float:
-    return max(min(a, b), min(max(a, b), c))

@@ -18,25 +18,42 @@ from fsdist.oct.ascans import (
 from fsdist.oct.compiled import Indices, Levels, Map, step
 from fsdist.oct.lengths import Lengths
 
-_STRONG_RISE = 0.35  # as a share of the column's greatest
+_STRONG_RISE = 0.3  # as a share of the column's greatest
 _ABOVE_NOISE = 3.0  # deviations
 _MIRROR_SHARE = 0.85  # a mirror image is dimmer than this share of the brightest line
 _LINE_OVER_TISSUE = 1.9  # a surface is so much brighter than the epidermis under it
+# What lies above a reflection, as a share of it, is air below the first and tissue above the rest.
+_CLEAR_AIR = 0.04
+_BURIED_EDGE = 0.1
+_BURIED_LINE = 0.22
 
 
 @step
-def first_line(column: Levels, noise: float, size: Lengths) -> int:
-    """Return the depth of the first strong reflection that is no mirror image, or -1."""
+def first_line(column: Levels, floor: float, noise: float, size: Lengths) -> int:
+    """Return the depth of the first strong reflection that is no mirror image.
+
+    It is 0 if the volume begins inside the skin, and -1 if nothing reflects.
+    """
+    floor = max(floor, mean_between(column, len(column) - size.valley, len(column)))
     below = first_peak(column, size.mirror_zone, noise, size)
+    height, gap, sharp = 0.0, np.inf, False
+    if below >= 0:
+        height, sharp = column[below] - floor, _is_line(column, below, floor, size)
+        stop = max(below - size.surface, size.zero_delay + 1)
+        gap = mean_between(column, max(stop - size.valley, size.zero_delay), stop) - floor - noise
+
     top = size.zero_delay + size.half_line
     near = peak_between(column, top, size.mirror_zone + size.half_line)
-    floor = mean_between(column, len(column) - size.valley, len(column))
-    brightest = greatest(column, size.mirror_zone)
-    stands_out = column[near] - floor > max(
-        _MIRROR_SHARE * (brightest - floor), _ABOVE_NOISE * noise
-    )
-    if stands_out and near > top:
+    glare = column[near] - floor
+    rival = _MIRROR_SHARE * (greatest(column, size.mirror_zone) - floor)
+    surface_below = sharp and gap < _CLEAR_AIR * height and height > glare / 2
+    if near > top and glare > max(rival, _ABOVE_NOISE * noise) and not surface_below:
         return peak_between(column, near, near + size.surface)
+    # The mirror zone is too bright to show air, so a line just under it is taken on trust.
+    if below >= size.mirror_zone + size.surface:
+        gap = min(gap, mean_between(column, below - 2 * size.surface, below - size.surface) - floor)
+        if gap > (_BURIED_LINE if sharp else _BURIED_EDGE) * height:
+            return 0
     return below
 
 
@@ -52,10 +69,9 @@ def pick_in_air(
 ) -> None:
     """Pick the skin in each column, or -1, and the level of air there."""
     for x in range(len(columns)):
-        air[x], outer[x] = floor, -1
+        air[x], outer[x] = floor, first[x]
         if first[x] >= 0:
             air[x] = air_above(columns[x], first[x], floor, noise, size)
-            outer[x] = _free_surface(columns[x], first[x], air[x], size)
 
 
 @step
@@ -72,18 +88,6 @@ def mend_strays(columns: Levels, size: Lengths, outer: Indices, course: Indices)
             outer[x] = -1
         elif abs(outer[x] - course[x]) > size.valley or outer[x] < 0:
             outer[x] = peak_between(columns[x], course[x] - reach, course[x] + reach + 1)
-
-
-@step
-def _free_surface(column: Levels, line: int, floor: float, size: Lengths) -> int:
-    """Return `line` if it is the surface, or 0 if the surface lies above the volume."""
-    top = size.zero_delay + size.half_line
-    if line - size.surface < size.mirror_zone:
-        above = mean_between(column, top, line - size.surface)
-    else:
-        above = mean_between(column, size.mirror_zone - size.surface, line - size.surface)
-    buried = above - floor > 0.3 * (column[line] - floor)
-    return 0 if buried and not _is_line(column, line, floor, size) else line
 
 
 @step

@@ -1,12 +1,18 @@
 """Scanner profiles: the built-in ones, and a user's own from TOML."""
 
-from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat
+import math
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from fsdist.errors import FsdistError, ScanError
 from fsdist.locations import Location, filesystem
 from fsdist.profile.documents import read_toml
 from fsdist.profile.layout import FileLayout
-from fsdist.profile.thresholds import Thresholds
+from fsdist.profile.thresholds import Thresholds, on_glass
+
+# Wide of any OCT scanner, but sizes given in mm or in nm fall outside.
+Micrometres = Annotated[float, Field(ge=0.2, le=500)]
 
 
 class VoxelSize(BaseModel):
@@ -14,9 +20,9 @@ class VoxelSize(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    y: PositiveFloat
-    x: PositiveFloat
-    z: PositiveFloat
+    y: Micrometres
+    x: Micrometres
+    z: Micrometres
 
 
 class Scanner(FileLayout):
@@ -24,9 +30,23 @@ class Scanner(FileLayout):
 
     voxel_um: VoxelSize
     cover_glass: bool
-    dead_zone_um: NonNegativeFloat = 0
+    dead_zone_um: float = Field(default=0, ge=0, allow_inf_nan=False)
     intensity_range: tuple[float, float] | None = None
-    thresholds: Thresholds = Thresholds()
+    thresholds: Thresholds = Field(default=Thresholds(), validate_default=True)
+
+    @field_validator("intensity_range")
+    @classmethod
+    def _rises(cls, levels: tuple[float, float] | None) -> tuple[float, float] | None:
+        if levels and not -math.inf < levels[0] < levels[1] < math.inf:
+            raise ValueError("give the least value and then a greater one")
+        return levels
+
+    @field_validator("thresholds")
+    @classmethod
+    def _resolvable(cls, thresholds: Thresholds, facts: ValidationInfo) -> Thresholds:
+        if facts.data.get("cover_glass") and "voxel_um" in facts.data:
+            return on_glass(thresholds, facts.data["voxel_um"].z)
+        return thresholds
 
 
 PAPER_SHAPE = (200, 200, 512)

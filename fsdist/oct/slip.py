@@ -1,0 +1,130 @@
+"""A finger's sideways slip on a cover glass, from how the skin's shadows change along y.
+
+A steady finger's pattern changes little from one B-scan to the next. A slip shows as a pair of
+B-scans that match far better once shifted, or that differ far more than the pairs around them.
+"""
+
+import numpy as np
+
+from fsdist.oct.ascans import SIDE, lower_quartile, median_of_three
+from fsdist.oct.compiled import Curve, Levels, Map, Mask, kernel, step
+from fsdist.oct.lengths import RIDGE_PERIOD_UM
+from fsdist.profile.scanner import VoxelSize
+
+_PAIR_UM = 20  # between the B-scans that are compared
+_FARTHEST_UM = 960
+_AROUND = 12  # pairs on each side, which tell the usual change
+_SUDDEN = 1.8  # times the usual change
+_SHIFT_GAIN = 0.35  # of the mismatch of unrelated B-scans; oblique ridges gain less
+_SHIFT_LEAVES = 0.6  # of the mismatch without a shift
+_SPIKE = 5  # times the mean step along x
+_RESTLESS = 0.04  # the share of pairs with a shift that chance does not reach
+_BEST_MATCH = 0.15  # speckle leaves at least this, so a smaller change needs no search
+_LEAST_WIDTH = 0.3  # of the widest band of skin
+# Ridges that move by this much differ as unrelated B-scans do, if the change stays linear.
+_UNRELATED_UM = RIDGE_PERIOD_UM * 2**0.5 / (2 * np.pi)
+
+
+def sideways_slip(shadows: Levels, skin: Mask, voxel: VoxelSize) -> float:
+    """Return the largest move in µm between neighbouring B-scans, or NaN without glass or skin."""
+    column_um, apart = SIDE * voxel.x, max(1, round(_PAIR_UM / voxel.y))
+    if shadows.shape[1] < 16 or len(shadows) < 2 * _AROUND + apart or not skin.any():
+        return np.nan
+    widths = skin.sum(axis=1)
+    counts = np.repeat(widths > _LEAST_WIDTH * widths.max(), SIDE)
+    farthest = min(round(_FARTHEST_UM / column_um), shadows.shape[1] // 4)
+    pattern = _pattern(shadows, max(1, round(RIDGE_PERIOD_UM / column_um)))
+    shift, jump = _largest_moves(pattern, counts, apart, farthest)
+    return max(shift * column_um, jump * _UNRELATED_UM)
+
+
+@kernel
+def _pattern(shadows: Levels, reach: int) -> Map:
+    """Keep what has the size of ridges along x: no speckle, no outline and no flicker."""
+    rows, columns = shadows.shape
+    pattern, sums = np.empty((rows, columns), np.float32), np.zeros(columns + 1)
+    calm = np.empty(columns, np.float32)
+    for y in range(rows):
+        row, given = pattern[y], shadows[y]
+        for x in range(columns):
+            row[x] = given[x]
+        _drop_spikes(row, calm)
+        for x in range(columns):
+            sums[x + 1] = sums[x] + row[x]
+        for x in range(columns):
+            wide = min(reach, x, columns - 1 - x)
+            row[x] = _mean_around(sums, x, min(wide, reach // 8)) - _mean_around(sums, x, wide)
+    return pattern
+
+
+@step
+def _mean_around(sums: Curve, x: int, reach: int) -> float:
+    return (sums[x + reach + 1] - sums[x - reach]) / (2 * reach + 1)
+
+
+@step
+def _drop_spikes(row: Map, calm: Map) -> None:
+    """Faulty A-scans side by side make a column far brighter than any ridge does."""
+    last = len(row) - 1
+    for x in range(last - 1):
+        calm[x + 1] = median_of_three(row[x], row[x + 1], row[x + 2])
+    calm[0], calm[last] = calm[1], calm[last - 1]
+    limit = _SPIKE * _mismatch(calm[1:], calm)
+    for x in range(len(row)):
+        row[x] = calm[x] if abs(row[x] - calm[x]) > limit else row[x]
+
+
+@kernel
+def _largest_moves(pattern: Map, counts: Mask, apart: int, farthest: int) -> tuple[int, float]:
+    """Return the longest shift in columns, and the greatest jump as a share of a total change."""
+    pairs = len(pattern) - apart
+    changes, level = np.empty(pairs, np.float32), np.zeros(pattern.shape[1], np.float32)
+    for y in range(pairs):
+        changes[y] = _mismatch(pattern[y], pattern[y + apart])
+    longest = confirmed = shifted = 0
+    jump = 0.0
+    for y in range(1, pairs - 1):
+        if not (counts[y - 1] and counts[y + apart + 1]):
+            continue
+        before, after = pattern[y], pattern[y + apart]
+        unrelated = np.hypot(_mismatch(before, level), _mismatch(after, level))
+        # One faulty B-scan differs from both its neighbours, but they agree with each other.
+        earlier, later = pattern[y - 1], pattern[y + apart + 1]
+        wider = _mismatch(earlier, later)
+        shift = _shift_that_matches(before, after, changes[y], unrelated, farthest)
+        if shift:
+            longest, shifted = max(longest, shift), shifted + 1
+            if _shift_that_matches(earlier, later, wider, unrelated, farthest):
+                confirmed = max(confirmed, shift)
+        jump = max(jump, _sudden_part(min(changes[y], wider), changes, y) / (unrelated + 1e-6))
+    return longest if shifted > max(_RESTLESS * pairs, 2) else confirmed, jump
+
+
+@step
+def _sudden_part(change: float, changes: Map, y: int) -> float:
+    """Return what a pair's change has beyond the usual on both sides, if that is much."""
+    usual = 0.0
+    for side in (changes[max(y - _AROUND, 0) : y], changes[y + 1 : y + 1 + _AROUND]):
+        if change <= _SUDDEN * min(side[0], side[len(side) - 1]):
+            return 0.0
+        usual = max(usual, lower_quartile(side, len(side)))
+    return np.sqrt(change**2 - usual**2) if change > _SUDDEN * usual else 0.0
+
+
+@step
+def _shift_that_matches(a: Map, b: Map, change: float, unrelated: float, farthest: int) -> int:
+    """Return the least shift to either side that takes away much of a change, or 0."""
+    needed = min(_SHIFT_LEAVES * min(change, unrelated), change - _SHIFT_GAIN * unrelated)
+    for shift in range(1, farthest + 1 if needed > _BEST_MATCH * unrelated else 0):
+        if min(_mismatch(a[shift:], b), _mismatch(b[shift:], a)) < needed:
+            return shift
+    return 0
+
+
+@step
+def _mismatch(a: Map, b: Map) -> float:
+    """Return the mean absolute difference over the length of `a`."""
+    total = np.float32(0)
+    for x in range(len(a)):
+        total += abs(a[x] - b[x])
+    return total / len(a)
