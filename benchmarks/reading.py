@@ -91,7 +91,7 @@ def _ratio(what: str, folder: Path, ours: Callable, decode: Decode, source: Path
             file.writelines(array.data for array in arrays)
 
     seconds, plain = least_seconds(
-        lambda: write(ours()), lambda: write(decode(source)), clock=time.process_time
+        lambda: write(ours()), lambda: write(decode(source)), runs=5, clock=time.process_time
     )
     measured = f"{seconds / plain:.2f}x ({seconds * 1e3:.0f} ms)"
     return Figure(f"Reading and writing {what}, against decoding", measured, TARGET, "simulated")

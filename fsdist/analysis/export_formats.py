@@ -129,7 +129,7 @@ def _add_zarr_maps(maps: xr.Dataset, path: Path) -> None:
             dtype=values.dtype,
             chunks=_chunks(values),
             fill_value=np.nan,
-            attributes=values.attrs | {"_ARRAY_DIMENSIONS": values.dims},
+            attributes=values.attrs | {"_ARRAY_DIMENSIONS": list(map(str, values.dims))},
         )
         _copy(values, target)
     root.attrs.update(_dataset_attributes(root.array_keys()))

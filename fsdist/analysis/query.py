@@ -27,8 +27,12 @@ def query(store: Location, sql: str) -> pd.DataFrame:
             )
         answer = relation.to_arrow_table()
     columns = [_without_decimals(column) for column in answer.columns]
-    names = _distinct(answer.column_names)
-    return pa.table(columns, names).to_pandas(types_mapper=_MAY_BE_MISSING.get)
+    answer = pa.table(columns, _distinct(answer.column_names))
+    table = answer.to_pandas(types_mapper=_MAY_BE_MISSING.get)
+    for field in answer.schema:
+        if pa.types.is_nested(field.type):  # as NumPy arrays, long lists would print in part
+            table[field.name] = pd.Series(answer[field.name].to_pylist(), dtype=object)
+    return table
 
 
 def _without_decimals(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -36,7 +36,7 @@ def query(
 
         write_csv(answer, sys.stdout.buffer)
     elif as_json:
-        encode = json.JSONEncoder(default=_as_json).encode
+        encode = json.JSONEncoder(default=str).encode
         names = list(answer.columns)
         rows = (encode(dict(zip(names, row, strict=True))) for row in _rows(answer))
         print("[" + ",\n ".join(rows) + "]")
@@ -51,12 +51,6 @@ def _rows(table: "pd.DataFrame") -> "zip[tuple[object, ...]]":
         for _, column in table.items()
     )
     return zip(*(c.to_numpy(object, na_value=None).tolist() for c in columns), strict=True)
-
-
-def _as_json(value: object) -> object:
-    if hasattr(value, "tolist"):
-        return [None if item != item else item for item in value.tolist()]
-    return str(value)
 
 
 @app.command()

@@ -42,11 +42,6 @@ def describe_prints(scans: Sequence[str], root: str, pattern: str | None = None)
     return typed_columns(table)
 
 
-def check_pattern(pattern: str) -> None:
-    """Refuse a pattern that could never work, before a long job that would end by using it."""
-    _pattern_reader(pattern)
-
-
 def _pattern_reader(pattern: str) -> Callable[[str], dict[str, str]]:
     """A pattern with slashes is held against as many of the path's last parts."""
     stem, suffix = split_suffix(pattern)

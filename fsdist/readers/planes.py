@@ -16,7 +16,7 @@ IMAGE_AXES = "yzx"
 
 BATCH_BYTES = 64 * MIB
 _CACHE_BYTES = MIB // 2
-_CACHE_LINE_BYTES = 64
+_ASCAN_RUN_BYTES = 512  # en-face planes are gathered until each A-scan grows by this much
 
 
 class Planes(NamedTuple):
@@ -95,7 +95,7 @@ def _planes_at_once(planes: Planes, axes: str) -> int | None:
     """Planes that must be turned are best read in blocks that stay in the processor's cache."""
     if planes.axes == axes:
         return None
-    least = _CACHE_LINE_BYTES // planes.dtype.itemsize if planes.axes[0] == axes[-1] else 1
+    least = _ASCAN_RUN_BYTES // planes.dtype.itemsize if planes.axes[0] == axes[-1] else 1
     return max(least, _CACHE_BYTES // (math.prod(planes.shape[1:]) * planes.dtype.itemsize))
 
 

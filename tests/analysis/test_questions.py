@@ -100,6 +100,10 @@ def test_a_query_that_is_no_question_is_refused(store, sql, cause):
         fsdist.query(store, sql)
 
 
+def test_a_long_list_is_printed_whole(store):
+    assert str(list(range(2000))) in run("query", store, "SELECT range(2000)", "--csv")
+
+
 def test_a_pivot_is_a_question(store):
     answer = fsdist.query(store, "PIVOT (SELECT status FROM scans) ON status")
     assert answer.to_dict("records") == [{"failed": 1, "ok": 2}]
