@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 
 from fsdist.locations import Location
 from fsdist.oct.ascans import SIDE
-from fsdist.oct.evidence import MAP_DIMS, score_layers
+from fsdist.oct.evidence import score_layers
 from fsdist.oct.layers import fit_layers
 from fsdist.oct.verdict import judge
 from fsdist.oct.slabs import checked, volume_candidates
 from fsdist.profile.scanner import Scanner
 from fsdist.variables import attributes
+from fsdist.variables.screening import MAP_DIMS
 
 
 def assess(volume: ArrayLike, scanner: Scanner | Location | None = None) -> xr.Dataset:

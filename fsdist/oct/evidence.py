@@ -17,18 +17,6 @@ from fsdist.profile.scanner import Scanner
 
 METHOD_VERSION = 1
 
-MAP_DIMS: dict[str, tuple[str, ...]] = {
-    "outer_depth": ("y", "x"),
-    "inner_depth": ("y", "x"),
-    "outer_surface": ("y", "x"),
-    "inner_surface": ("y", "x"),
-    "motion": ("y",),
-    "tile_skin_share": ("tile_y", "tile_x"),
-    "tile_qs1": ("tile_y", "tile_x"),
-    "tile_qs2": ("tile_y", "tile_x"),
-    "tile_d_outer": ("tile_y", "tile_x"),
-}
-
 COVERED = 0.95  # of a tile, or of the best tile's cover where none is whole
 _NEAREST = 0.005  # the share of the skin that may be strays
 _NEAR_GLASS_UM = 150

@@ -7,7 +7,7 @@ B-scans that match far better once shifted, or that differ far more than the pai
 import numpy as np
 
 from fsdist.oct.ascans import SIDE, lower_quartile, median_of_three
-from fsdist.oct.compiled import Curve, Levels, Map, Mask, kernel, step
+from fsdist.oct.compiled import Levels, Map, Mask, kernel, step
 from fsdist.oct.lengths import RIDGE_PERIOD_UM
 from fsdist.profile.scanner import VoxelSize
 
@@ -40,7 +40,7 @@ def sideways_slip(shadows: Levels, skin: Mask, voxel: VoxelSize) -> float:
 
 @kernel
 def _pattern(shadows: Levels, reach: int) -> Map:
-    """Keep what has the size of ridges along x: no speckle, no outline and no flicker."""
+    """Take out the running mean along x, and with it the finger's outline and any flicker."""
     rows, columns = shadows.shape
     pattern, sums = np.empty((rows, columns), np.float32), np.zeros(columns + 1)
     calm = np.empty(columns, np.float32)
@@ -52,14 +52,9 @@ def _pattern(shadows: Levels, reach: int) -> Map:
         for x in range(columns):
             sums[x + 1] = sums[x] + row[x]
         for x in range(columns):
-            wide = min(reach, x, columns - 1 - x)
-            row[x] = _mean_around(sums, x, min(wide, reach // 8)) - _mean_around(sums, x, wide)
+            side = min(reach, x, columns - 1 - x)
+            row[x] -= (sums[x + side + 1] - sums[x - side]) / (2 * side + 1)
     return pattern
-
-
-@step
-def _mean_around(sums: Curve, x: int, reach: int) -> float:
-    return (sums[x + reach + 1] - sums[x - reach]) / (2 * reach + 1)
 
 
 @step

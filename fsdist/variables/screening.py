@@ -56,3 +56,15 @@ _MAPS = [
 ]
 
 VARIABLES = [*_VERDICT, *_PAPER, *_EVIDENCE, *_MAPS]
+
+MAP_DIMS: dict[str, tuple[str, ...]] = {
+    "outer_depth": ("y", "x"),
+    "inner_depth": ("y", "x"),
+    "outer_surface": ("y", "x"),
+    "inner_surface": ("y", "x"),
+    "motion": ("y",),
+    "tile_skin_share": ("tile_y", "tile_x"),
+    "tile_qs1": ("tile_y", "tile_x"),
+    "tile_qs2": ("tile_y", "tile_x"),
+    "tile_d_outer": ("tile_y", "tile_x"),
+}
