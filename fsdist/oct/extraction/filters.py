@@ -69,11 +69,16 @@ class MaskedBlur:
         return blur(np.where(self._mask, image, 0), *self._sigmas) * self._scale
 
 
+@kernel
 def median_of_three_rows(image: Map) -> Map:
-    """Remove what lies in one B-scan only, such as a faulty A-scan."""
-    above, here, below = image[:-2], image[1:-1], image[2:]
-    cleaned = image.copy()
-    cleaned[1:-1] = np.maximum(np.minimum(above, here), np.minimum(np.maximum(above, here), below))
+    """Remove what lies in one B-scan only, such as a faulty A-scan. The skin's edge is kept."""
+    rows, columns = image.shape
+    cleaned = np.empty((rows, columns), np.float32)
+    for y in range(rows):
+        above, here, below = image[max(y - 1, 0)], image[y], image[min(y + 1, rows - 1)]
+        for x in range(columns):
+            middle = max(min(above[x], here[x]), min(max(above[x], here[x]), below[x]))
+            cleaned[y, x] = here[x] if np.isnan(above[x] + here[x] + below[x]) else middle
     return cleaned
 
 

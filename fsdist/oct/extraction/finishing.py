@@ -45,19 +45,17 @@ def finish_extraction(
     )
     motion = find_motion(samples.outer_depth * voxel.z, cues, voxel.y, repair)
 
-    def cleaned(cells: Map) -> Map:
-        median = median_of_three_rows(cells)
-        return np.where(np.isfinite(median), median, cells)
-
     def height_um(depth: Map) -> Map:
-        return cleaned(motion.level.astype(np.float32)[:, None] - depth * voxel.z)
+        return median_of_three_rows(motion.level.astype(np.float32)[:, None] - depth * voxel.z)
 
     canvas = Canvas(on_skin, field_um)
-    inner = inner_ridges(canvas, height_um(samples.inner_depth), cleaned(samples.inner_brightness))
+    inner = inner_ridges(
+        canvas, height_um(samples.inner_depth), median_of_three_rows(samples.inner_brightness)
+    )
     outer, clarity = outer_ridges(
         canvas,
         height_um(samples.outer_depth),
-        cleaned(samples.outer_brightness),
+        median_of_three_rows(samples.outer_brightness),
         inner,
         scanner.cover_glass,
     )

@@ -54,7 +54,7 @@ def make_guide(outer_depth: Map, inner_depth: Map, scanner: Scanner) -> Guide:
 def _dome(level: Map) -> Map:
     """Fit a quadric. A blur of what is left is not biased by the slope at the field's edges."""
     y, x = (np.linspace(-1, 1, length, dtype=np.float32) for length in level.shape)
-    steps = [1 + length // 24 for length in level.shape]
+    steps = [1 + length // 14 for length in level.shape]
     rows, columns = (np.argwhere(np.isfinite(level[:: steps[0], :: steps[1]])) * steps).T
     v, u = y[rows], x[columns]
     terms = np.stack([np.ones(len(v)), u, u * u, v, v * u, v * v])

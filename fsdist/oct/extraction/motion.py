@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsdist.oct.extraction.filters import Map, median, row_medians
+from fsdist.oct.compiled import kernel
+from fsdist.oct.extraction.filters import Map, median
 
 RIDGE_BAND_UM = (270, 900)
 STEADY_UM = 6  # root mean square; less is no harm to a print
@@ -30,21 +31,22 @@ class Motion(NamedTuple):
 
 
 def find_motion(depth_um: Map, cues: Sequence[Map], row_um: float, repair: bool = True) -> Motion:
-    """Take a map of the outer layer's depth, NaN off the skin, and maps that motion leaves alone."""
-    rows = np.flatnonzero(np.isfinite(depth_um).any(axis=1))
+    """Take the outer layer's depth, NaN off the skin, and maps that motion leaves alone."""
+    maps = np.array([depth_um, *cues], np.float32)
+    row_means = _row_means(maps)
+    rows = np.flatnonzero(np.isfinite(row_means[0]))
     moved = np.full(len(depth_um), np.nan)
     if len(rows) < _FEWEST_ROWS:
-        level = np.nan_to_num(row_medians(depth_um))
-        return Motion(level, moved, repaired=False)
+        return Motion(np.nan_to_num(row_means[0]), moved, repaired=False)
     span = np.arange(rows[0], rows[-1] + 1)
-    means, rests = _split_rows(np.stack([each[rows] for each in (depth_um, *cues)]))
-    means = np.stack([np.interp(span, rows, mean) for mean in means])
+    means = np.stack([np.interp(span, rows, mean[rows]) for mean in row_means])
 
     spectra = _spectra(means)
     frequency = np.fft.rfftfreq(2 * len(span), row_um)
     in_band = (frequency > 1 / RIDGE_BAND_UM[1]) & (frequency < 1 / RIDGE_BAND_UM[0])
     waves = spectra[0]
-    explained = _cue_weights(_curve(spectra * in_band), rests) @ spectra[1:] * in_band
+    weights = _cue_weights(_curve(spectra * in_band), *_within_rows(maps, row_means))
+    explained = weights @ spectra[1:] * in_band
     rest = waves - explained
     ridges = explained + rest * in_band * _above_motion(np.abs(rest) ** 2, frequency)
 
@@ -57,22 +59,37 @@ def find_motion(depth_um: Map, cues: Sequence[Map], row_um: float, repair: bool 
     return Motion(level, moved, repaired)
 
 
-def _split_rows(maps: Map) -> tuple[Map, Map]:
-    """Return the mean of each row of each map, and the rest, which is 0 off the skin."""
-    seen = np.isfinite(maps[0])
-    values = np.where(seen, maps, 0)
-    means = values.sum(axis=2) / seen.sum(axis=1, dtype=np.float32)
-    return means, (values - means[..., None]) * seen
-
-
-def _cue_weights(curves: Map, rests: Map) -> Map:
-    """Regress the depth, which comes first, on the cues: both from row to row and within rows."""
+def _within_rows(maps: Map, means: Map) -> tuple[Map, Map]:
+    """Return the covariances of the maps along x, and their variances with the speckle in them."""
     # Each B-scan is paired with the next but one, whose speckle is its own.
-    here, further = (part.reshape(len(rests), -1) for part in (rests[:, :-2:2], rests[:, 2::2]))
-    within = np.einsum("ik,jk->ij", here, further) / here.shape[1]
-    covariance = curves @ curves.T / curves.shape[1] + (within + within.T) / 2
-    noise = _NOISE_SHARE * np.einsum("ik,ik->i", here[1:], here[1:]) / here.shape[1] + 1e-6
-    return np.linalg.lstsq(covariance[1:, 1:] + np.diag(noise), covariance[1:, 0])[0]
+    here, further = (
+        np.nan_to_num(maps[:, rows] - means[:, rows, None], copy=False).reshape(len(maps), -1)
+        for rows in (slice(0, -2, 6), slice(2, None, 6))
+    )
+    products = np.einsum("ik,jk->ij", here, further) / here.shape[1]
+    return (products + products.T) / 2, np.einsum("ik,ik->i", here, here) / here.shape[1]
+
+
+def _cue_weights(curves: Map, within: Map, variances: Map) -> Map:
+    """Regress the depth, which comes first, on the cues: both from row to row and within rows."""
+    covariance = curves @ curves.T / curves.shape[1] + within
+    noise = np.diag(_NOISE_SHARE * variances[1:] + 1e-6)
+    return np.linalg.lstsq(covariance[1:, 1:] + noise, covariance[1:, 0])[0]
+
+
+@kernel
+def _row_means(maps: Map) -> Map:
+    """Return the mean of the numbers in each row of each map, or NaN."""
+    means = np.empty(maps.shape[:2], np.float32)
+    for index in range(maps.shape[0]):
+        for y in range(maps.shape[1]):
+            total, count = np.float32(0), np.float32(0)
+            for x in range(maps.shape[2]):
+                value = maps[index, y, x]
+                total += np.float32(0) if np.isnan(value) else value
+                count += np.float32(not np.isnan(value))
+            means[index, y] = total / count
+    return means
 
 
 def _above_motion(power: Map, frequency: Map) -> Map:
@@ -80,7 +97,7 @@ def _above_motion(power: Map, frequency: Map) -> Map:
     shortest, longest = RIDGE_BAND_UM
     shorter = power[(frequency * shortest > 1.1) & (frequency * shortest < 2.2)]
     longer = power[(frequency * longest > 0.4) & (frequency * longest < 1)]
-    floor = np.nansum([_MOTION_MARGIN * median(shorter), longer.sum() / max(1, len(longer))])
+    floor = np.fmax(_MOTION_MARGIN * median(shorter), 0) + longer.sum() / max(1, len(longer))
     nearby = np.convolve(power, np.array([1, 2, 2, 2, 1]) / 8, "same")
     return np.clip(1 - floor / (nearby + 1e-9), 0, 1)
 

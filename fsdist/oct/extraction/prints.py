@@ -13,6 +13,7 @@ PIXEL_UM = 25400 / PPI
 
 # In pixels, of which a ridge and a valley take about ten.
 _SPECKLE_SIGMA = 0.85
+_GLASS_SIGMA = 1.0  # pressed valleys are thin lines, which this widens
 _BACKGROUND_SIGMA = 4.5
 _CONTRAST_SIGMA = 9
 _DIRECTION_SIGMA = 4
@@ -104,7 +105,8 @@ def outer_ridges(
     trust = np.clip(2 * agreement * np.abs(agreement), -1, 1)
     of_height, of_shade = height.weight * relief, shade.weight * trust
     clarity = median((of_height + np.abs(of_shade))[::3, ::3][canvas.skin[::3, ::3]])
-    return canvas.print_of(height.ridges * of_height + shade.ridges * of_shade), clarity
+    weighted = height.ridges * of_height + shade.ridges * of_shade
+    return canvas.print_of(blur(weighted, _GLASS_SIGMA) if on_glass else weighted), clarity
 
 
 def as_print(ridges: Map, skin: Mask) -> NDArray[np.uint8]:

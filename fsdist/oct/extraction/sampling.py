@@ -22,12 +22,14 @@ PROFILE_UM = 1300  # deep enough for thick skin under a thick film
 PATCH_UM = 400
 PROFILES_IN_A_PATCH = 3
 
+_WIDEST_CELL = 16
 _RUN = 16
 _VECTOR = 32  # a loop over a multiple of this has no slow remainder
 # A search packs a score and its place into one number, so that it needs no branch.
 _PLACE_BITS = 16
 _PLACE_MASK = 2**_PLACE_BITS - 1
 
+Line = NDArray[np.uint16]  # holds the sum of 257 A-scans
 Sums = NDArray[np.int32]
 
 # These parts are so short that a call, or counting references to a slice, would cost as much.
@@ -54,7 +56,7 @@ class Spans(NamedTuple):
     peak: int = 10  # half the width of the outer layer's peak
     band: int = 30  # half the width of its whole reflection
     edge: int = 45  # what the inner layer's edge is judged over, on each side
-    dermis: int = 100
+    dermis: int = 80
 
 
 def spans_in_voxels(scanner: Scanner) -> Spans:
@@ -63,7 +65,7 @@ def spans_in_voxels(scanner: Scanner) -> Spans:
 
 def cell_starts(columns: int, scanner: Scanner) -> tuple[Indices, int]:
     """Return the first A-scan of each cell, and the cells' width. They cover every A-scan."""
-    width = min(columns, max(1, round(CELL_UM / scanner.voxel_um.x)))
+    width = min(columns, _WIDEST_CELL, max(1, round(CELL_UM / scanner.voxel_um.x)))
     return np.linspace(0, columns - width, -(-columns // width)).round().astype(np.intp), width
 
 
@@ -85,7 +87,7 @@ def sample_slab(slab: Grey, first_row: int, guide: Guide, scanner: Scanner) -> S
     maps = _sample(slab, starts, width, shape, offset, thickness, spans, scanner.cover_glass)
     profiled = np.flatnonzero(rows % max(1, round(PATCH_UM / PROFILES_IN_A_PATCH / voxel.y)) == 0)
     tops = maps[0, profiled] + shape[profiled] - 2 * spans.band
-    cells = max(1, round(PATCH_UM / voxel.x / width))
+    cells = min(_RUN, max(1, round(PATCH_UM / voxel.x / width)))
     length = min(round(PROFILE_UM / voxel.z), slab.shape[2])
     return Samples(*maps, _profiles(slab, profiled, starts, width, tops, cells, length))
 
@@ -117,7 +119,7 @@ def _sample(
     below = spans.relief + max(spans.dermis, spans.edge) + 1
     thinnest = 2 * spans.band + spans.edge // 2
     room = max(above + thinnest + depth + below, 2 * spans.jump + 4 * spans.band + 1) + _VECTOR
-    lines, sums = np.empty((_RUN, room), np.int32), np.zeros(room + 1, np.int32)
+    lines, sums = np.empty((_RUN, room), np.uint16), np.zeros(room + 1, np.int32)
     tops, gaps = np.empty(_RUN, np.int64), np.empty(_RUN, np.int64)
     for y in range(rows):
         bscan = slab[y]
@@ -131,9 +133,7 @@ def _sample(
                     tops[index] = int(shape[y, cell] + moved + 0.5) - above
                     gaps[index] = max(thinnest, min(int(thickness[y, cell] + 0.5), depth))
                     length = (above + gaps[index] + below + _VECTOR - 1) // _VECTOR * _VECTOR
-                    _clear(lines[index], length)
-                    for x in range(starts[cell], starts[cell] + width):
-                        _add(lines[index], bscan, x, tops[index], length)
+                    _fetch(lines[index], bscan, starts[cell], width, tops[index], length)
             for index in range(count):
                 if gaps[index]:
                     cell, out = run + index, maps[:, y, run + index]
@@ -146,7 +146,7 @@ def _sample(
 
 @_inlined
 def _measure(
-    line: Sums, sums: Sums, at: int, gap: int, width: int, spans: Spans, on_glass: bool, out: Map
+    line: Line, sums: Sums, at: int, gap: int, width: int, spans: Spans, on_glass: bool, out: Map
 ) -> None:
     """Measure a cell whose layers should lie `at` and `gap` below, in the order of `Samples`."""
     outer = _find_outer(sums, at - spans.relief, at + min(spans.relief, gap // 2), spans, on_glass)
@@ -170,7 +170,7 @@ def _locate_bscan(
     shape: Map,
     offset: float,
     spans: Spans,
-    line: Sums,
+    line: Line,
     sums: Sums,
 ) -> float:
     """Flatten a B-scan, and return the offset at which its mean A-scan rises from the air."""
@@ -214,13 +214,13 @@ def _find_outer(sums: Sums, first: int, last: int, spans: Spans, on_glass: bool)
 
 
 @_inlined
-def _centre(line: Sums, sums: Sums, peak: int, tissue: float, spans: Spans) -> float:
+def _centre(line: Line, sums: Sums, peak: int, tissue: float, spans: Spans) -> float:
     """Return the centroid of the outer layer's reflection, to a fraction of a voxel."""
     floor = int(0.7 * tissue + 0.3 * _mean(sums, peak - spans.peak, peak + spans.peak + 1))
     mass, moment = 1, 0
     around = line[peak - spans.band :]
     for z in range(2 * spans.band + 1):
-        excess = max(around[z] - floor, 0)
+        excess = max(np.int32(around[z]) - floor, 0)
         mass += excess
         moment += excess * (z - spans.band)
     return peak + moment / mass
@@ -251,7 +251,7 @@ def _profiles(
 ) -> Map:
     """Average the A-scans of each run of `cells` that lies on skin, aligned at the outer layer."""
     profiles = np.full((len(rows), max(1, len(starts) // cells), length), np.nan, np.float32)
-    line = np.zeros(length, np.int32)
+    line = np.zeros(length, np.uint16)
     for index in range(len(rows)):
         for patch in range(profiles.shape[1]):
             _clear(line, length)
@@ -269,7 +269,21 @@ def _profiles(
 
 
 @_inlined
-def _add(line: Sums, bscan: Grey, x: int, top: int, length: int) -> None:
+def _fetch(line: Line, bscan: Grey, first: int, width: int, top: int, length: int) -> None:
+    """Put the sum of a cell's A-scans into `line`, the first two in one pass where they fit."""
+    paired = width > 1 and 0 <= top <= bscan.shape[1] - length
+    if paired:
+        left, right = bscan[first, top:], bscan[first + 1, top:]
+        for z in range(length):
+            line[z] = left[z] + right[z]
+    else:
+        _clear(line, length)
+    for x in range(first + 2 * paired, first + width):
+        _add(line, bscan, x, top, length)
+
+
+@_inlined
+def _add(line: Line, bscan: Grey, x: int, top: int, length: int) -> None:
     """Add part of an A-scan to `line`. What lies outside the volume is dark."""
     first, stop = max(0, -top), min(length, bscan.shape[1] - top)
     # Unsigned indices need no check for wrapping, so the loop vectorises.
@@ -278,16 +292,16 @@ def _add(line: Sums, bscan: Grey, x: int, top: int, length: int) -> None:
 
 
 @_inlined
-def _clear(line: Sums, length: int) -> None:
+def _clear(line: Line, length: int) -> None:
     for z in range(length):
         line[z] = 0
 
 
 @_inlined
-def _accumulate(line: Sums, sums: Sums, length: int) -> None:
+def _accumulate(line: Line, sums: Sums, length: int) -> None:
     total = 0
     for z in range(length):
-        total += line[z]
+        total += np.int32(line[z])
         sums[z + 1] = total
 
 

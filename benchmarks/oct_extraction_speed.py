@@ -1,0 +1,63 @@
+"""The time and memory of extraction, against screening the same volumes."""
+
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from distributed import Client
+
+import fsdist
+from benchmarks.measuring import Figure, least_seconds
+from fsdist.simulate.oct.volume import simulate_volume
+
+TARGET = "2x"
+WHOLE_FINGER = {"scanner": "zjut-eifd", "shape": (1400, 1800, 500)}
+
+
+def figures() -> Iterator[Figure]:
+    volumes = [simulate_volume(seed)[0] for seed in range(8)]
+    calls = [partial(_on_each, call, volumes) for call in (fsdist.extract_prints, fsdist.assess)]
+    yield _ratio("`extract_prints` against `assess`, 200x200x512", calls, runs=15)
+    yield from _jobs("24 small volumes", count=24)
+    yield from _jobs("a whole finger", count=1, **WHOLE_FINGER)
+
+
+def _on_each(function: Callable[[object], object], volumes: list) -> None:
+    for volume in volumes:
+        function(volume)
+
+
+def _jobs(what: str, **options: object) -> Iterator[Figure]:
+    """One worker thread in this process, so that its CPU time and its memory can be counted."""
+    cluster = Client(
+        processes=False, n_workers=1, threads_per_worker=1, host="127.0.0.1", security=True,
+        dashboard_address=None, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        set_as_default=False,
+    )  # fmt: skip
+    with tempfile.TemporaryDirectory() as folder, cluster as client:
+        files, store = f"{folder}/files", f"{folder}/store"
+        fsdist.write_volumes(files, **options)
+        fsdist.ingest_oct(files, store, scanner=options.get("scanner"), client=client)
+        calls = [
+            partial(fsdist.extract, store, f"{folder}/prints", client=client, force=True),
+            partial(fsdist.screen, store, client=client, force=True),
+        ]
+        yield _ratio(f"`extract` against `screen`, {what}", calls, runs=4)
+        extracting, screening = map(_peak_megabytes, calls)
+        measured = f"{extracting:.0f} MB against {screening:.0f} MB"
+        yield Figure(f"Memory that they allocate, {what}", measured, "the same", "simulated")
+
+
+def _ratio(what: str, calls: list[partial], runs: int) -> Figure:
+    extracting, screening = least_seconds(*calls, runs=runs, clock=time.process_time)
+    return Figure(f"Time of {what}", f"{extracting / screening:.2f}x", TARGET, "simulated")
+
+
+def _peak_megabytes(call: Callable[[], object]) -> float:
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
