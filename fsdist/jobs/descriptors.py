@@ -15,7 +15,7 @@ from fsdist.jobs.machine import Run
 from fsdist.jobs.measuring import Step, measure_prints
 from fsdist.jobs.summary import Summary
 from fsdist.liveness.card import Features, Method
-from fsdist.liveness.classifiers.classifier import Array
+from fsdist.liveness.classifiers.classifier import Array, Family
 from fsdist.liveness.fitting import Variants
 from fsdist.prints.deep.weights import Network
 from fsdist.prints.texture import descriptor as texture
@@ -26,6 +26,8 @@ from fsdist.store.scans import read_arrays
 from fsdist.variables.extraction import FAKE_SIGNS
 from fsdist.variables.prints import PAPER_FEATURES
 
+_NETWORK_VOTE = 0.5  # of the texture's: the network needs more fingers to learn from
+
 
 class Part(NamedTuple):
     """A stretch of a feature vector that one step computes."""
@@ -33,7 +35,7 @@ class Part(NamedTuple):
     name: str
     settings: dict[str, Any]
     describe: Describe
-    blocks: tuple[int, ...]
+    family: Family
 
     def step(self, variants: bool) -> Step:
         return Step(f"{self.name}-variants" if variants else self.name, self.settings)
@@ -47,13 +49,17 @@ class Vectors:
     parts: tuple[Part, ...]
 
     @property
-    def blocks(self) -> tuple[int, ...]:
-        return tuple(length for part in self.parts for length in part.blocks)
+    def families(self) -> tuple[Family, ...]:
+        return tuple(part.family for part in self.parts)
 
     @property
     def identity(self) -> Features:
         versions = {part.name: part.settings["method"] for part in self.parts}
-        return Features(method=self.method, versions=versions, length=sum(self.blocks))
+        return Features(
+            method=self.method,
+            versions=versions,
+            length=sum(family.length for family in self.families),
+        )
 
     def compute(
         self, run: Run, store: Store, scans: pd.Index, variants: bool = False
@@ -93,7 +99,7 @@ class Columns:
 
     identity: Features
     measure: Callable[[Run, Store, pd.Index], Summary]
-    blocks: tuple[int, ...] = ()
+    families: tuple[Family, ...] = ()
 
     def compute(self, run: Run, store: Store, scans: pd.Index) -> list[Summary]:
         return [self.measure(run, store, scans)]
@@ -138,7 +144,7 @@ def _row(
 
 def _texture() -> Part:
     settings = {"method": texture.METHOD_VERSION}
-    return Part("texture", settings, texture.describe_texture, (texture.LENGTH,))
+    return Part("texture", settings, texture.describe_texture, Family(texture.LENGTH))
 
 
 def _network(network: Network) -> Part:
@@ -153,7 +159,9 @@ def _network(network: Network) -> Part:
     except (KeyError, ValueError) as error:
         raise FsdistError(f"The model's network is damaged ({error}). Train it again.") from None
     settings = {"method": deep.METHOD_VERSION, "weights": hasher.hexdigest()}
-    return Part("network", settings, partial(deep.describe_with, network), (length,))
+    return Part(
+        "network", settings, partial(deep.describe_with, network), Family(length, _NETWORK_VOTE)
+    )
 
 
 def _paper() -> Columns:

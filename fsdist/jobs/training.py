@@ -91,7 +91,7 @@ def train(
     groups, touches = groups_of(usable, live), touches_of(usable)
     materials = usable.reindex(columns=["material"])["material"].astype("str")
     detectors, held_out = fit_detectors(
-        features, live, groups.numbers, touches, classifier, descriptor.blocks, variants
+        features, live, groups.numbers, touches, classifier, descriptor.families, variants
     )
     training.validated = error_rates(live, as_liveness(held_out.frames), groups.numbers, materials)
     if touches.moving.any():

@@ -13,8 +13,8 @@ _LEAST_EVIDENCE = 0.01
 _BLUR = 0.5  # of each label's deviation
 
 
-def calibrate(scores: Array, live: Flags) -> Calibration:
-    """Put the threshold where live and spoof errors are equally likely.
+def calibrate(scores: Array, live: Flags, trust: float = 1.0) -> Calibration:
+    """Put the threshold where live and spoof errors are equally likely, or `trust` of the way.
 
     Counting errors would leave it to the one or two worst prints, or anywhere in an empty gap.
     So each score is first blurred in proportion to the spread of its label.
@@ -33,5 +33,5 @@ def calibrate(scores: Array, live: Flags) -> Calibration:
     gap = lives.mean() - spoofs.mean()
     variance = max((lives.var() + spoofs.var()) / 2, abs(gap) ** 2 / (2 * _MOST_EVIDENCE), 1e-12)
     return Calibration(
-        float(threshold), float(np.maximum(gap / variance, _LEAST_EVIDENCE / spread))
+        float(trust * threshold), float(np.maximum(gap / variance, _LEAST_EVIDENCE / spread))
     )

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fsdist.liveness.calibration import calibrate
 from fsdist.liveness.classifiers import CLASSIFIERS
-from fsdist.liveness.classifiers.classifier import Array, Weights
+from fsdist.liveness.classifiers.classifier import Array, Family, Weights
 from fsdist.liveness.detector import Detector, Scaling, scores_of
 from fsdist.liveness.folds import Flags, Numbers, grouped_folds
 
@@ -33,24 +33,26 @@ def fit_detector(
     groups: Numbers,
     classifier: str = "svm",
     *,
-    blocks: Sequence[int] = (),
+    families: Sequence[Family] = (),
     variants: Variants | None = None,
 ) -> Fit:
     """Fit `classifier` to rows of `features`, in which NaN is a missing value.
 
-    Features are standardised, unless `blocks` gives the lengths of families of like features.
+    Features are standardised, unless they come in `families`, which are for `linear` alone.
     """
     folds = grouped_folds(live, groups)
     choices = CLASSIFIERS[classifier].settings
+    trust = CLASSIFIERS[classifier].threshold_trust
+    extra = {"families": families} if families else {}
     variants = variants or Variants(features[:0], folds[:0])
     scores = np.empty((len(choices), len(live)))
 
     def fit_to(rows: Flags, chosen: Sequence[int]) -> tuple[Scaling, list[Weights]]:
-        scaling = _scaling(features[rows], blocks)
+        scaling = _scaling(features[rows], families)
         examples, labels = _examples(features, live, rows, variants, classifier)
         examples = scaling(examples)
         return scaling, [
-            CLASSIFIERS[classifier].fit(examples, labels, **choices[i]) for i in chosen
+            CLASSIFIERS[classifier].fit(examples, labels, **choices[i], **extra) for i in chosen
         ]
 
     for fold in np.unique(folds):
@@ -62,11 +64,13 @@ def fit_detector(
     for fold in np.unique(folds):
         others = folds != fold
         best = _best(scores[:, others], live[others])
-        held_out[~others] = calibrate(scores[best, others], live[others])(scores[best, ~others])
+        held_out[~others] = calibrate(scores[best, others], live[others], trust)(
+            scores[best, ~others]
+        )
 
     best = _best(scores, live)
     scaling, (weights,) = fit_to(np.ones_like(live), [best])
-    calibration = calibrate(scores[best], live)
+    calibration = calibrate(scores[best], live, trust)
     return Fit(Detector(classifier, choices[best], scaling, weights, calibration), held_out)
 
 
@@ -76,18 +80,17 @@ def _best(scores: Array, live: Flags) -> int:
     return int(errors.argmin())
 
 
-def _scaling(features: Array, blocks: Sequence[int]) -> Scaling:
+def _scaling(features: Array, families: Sequence[Family]) -> Scaling:
     """In a family, only even out the deviations halfway: rare patterns are mostly noise."""
-    if not blocks:
+    if not families:
         columns = pd.DataFrame(features)
         deviations = columns.std(ddof=0)
         scale = deviations.where(deviations > 1e-9 * columns.abs().mean(), 1)
         return Scaling(columns.mean().fillna(0).to_numpy(), scale.to_numpy())
-    scales = []
-    for deviation in np.split(features.std(axis=0), np.cumsum(blocks)[:-1]):
-        scale = np.sqrt(deviation + 0.1 * deviation.mean() + 1e-9)
-        scales.append(scale * (np.linalg.norm(deviation / scale) or 1))
-    return Scaling(features.mean(axis=0), np.concatenate(scales))
+    ends = np.cumsum([family.length for family in families])
+    parts = np.split(features.std(axis=0), ends[:-1])
+    scale = np.sqrt(np.concatenate([part + 0.1 * part.mean() + 1e-9 for part in parts]))
+    return Scaling(features.mean(axis=0), scale)
 
 
 def _examples(

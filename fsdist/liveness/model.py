@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsdist.liveness.card import Card
-from fsdist.liveness.classifiers.classifier import Array
+from fsdist.liveness.classifiers.classifier import Array, Family
 from fsdist.liveness.detector import Detector
 from fsdist.liveness.fitting import Variants, fit_detector
 from fsdist.liveness.folds import Flags, Numbers
@@ -45,17 +45,17 @@ def fit_detectors(
     groups: Numbers,
     touches: Touches,
     classifier: str,
-    blocks: Sequence[int] = (),
+    families: Sequence[Family] = (),
     variants: Variants | None = None,
 ) -> tuple[dict[str, Detector], Evidence]:
     """Return a model's detectors, and the evidence that they found in held-out folds."""
-    frame = fit_detector(features, live, groups, classifier, blocks=blocks, variants=variants)
+    frame = fit_detector(features, live, groups, classifier, families=families, variants=variants)
     starts = touches.first[touches.moving]
     labels = (starts[live[starts]], starts[~live[starts]])
     if any(len(rows) < _LEAST_TOUCHES or len(set(groups[rows])) < 2 for rows in labels):
         return {"frame": frame.detector}, _joined(frame.held_out, touches, 0)
     changes = touches.change(features)[touches.moving]
-    change = fit_detector(changes, live[starts], groups[starts], classifier, blocks=blocks)
+    change = fit_detector(changes, live[starts], groups[starts], classifier, families=families)
     detectors = {"frame": frame.detector, "change": change.detector}
     return detectors, _joined(frame.held_out, touches, change.held_out)
 

@@ -10,6 +10,13 @@ Array = NDArray[np.floating]
 Weights = Mapping[str, Array]
 
 
+class Family(NamedTuple):
+    """A stretch of many like features, and the weight of its opinion."""
+
+    length: int
+    vote: float = 1.0
+
+
 class Classifier(NamedTuple):
     fit: Callable[..., Weights]
     """Takes scaled features, whether each row is live, and one choice of `settings`."""
@@ -21,6 +28,8 @@ class Classifier(NamedTuple):
     """The axes of each array of weights. Axes of one name have one length."""
     most_rows: int
     """Larger training sets are thinned to this, which keeps a fit to seconds."""
+    threshold_trust: float = 1.0
+    """How far the threshold moves from 0 to where the held-out folds would have it."""
 
 
 def squared_distances(rows: Array, others: Array) -> Array:

@@ -16,7 +16,7 @@ _MOST_SIDE = 384  # pixels of a view
 
 
 def length_of(network: Network) -> int:
-    """Return the length of a description, or raise ValueError or KeyError if the network is broken."""
+    """Return the length of a description. A broken network raises ValueError or KeyError."""
     channels = widths(network)
     last = [
         layer for stage, _, layers in blocks(network) if stage == LAST_STAGE for layer in layers
