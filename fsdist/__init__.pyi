@@ -2,6 +2,9 @@ from .analysis.calibration import calibrate as calibrate
 from .analysis.evaluation import evaluate as evaluate
 from .analysis.export import export as export
 from .analysis.matching import study_matching as study_matching
+from .analysis.oct_studies import study_d_outer as study_d_outer
+from .analysis.oct_studies import study_detection as study_detection
+from .analysis.oct_studies import study_shaking as study_shaking
 from .analysis.print_studies import study_prints as study_prints
 from .analysis.query import query as query
 from .demonstration import demo as demo

@@ -6,10 +6,12 @@ import sys
 import typer
 
 from fsdist.cli import (
+    calibration,
     extraction,
     ingest,
     liveness,
     matching_study,
+    oct_study,
     print_study,
     questions,
     reports,
@@ -31,11 +33,13 @@ study = typer.Typer(help="Rerun the papers' experiments on a store.", no_args_is
 app.add_typer(simulation.app)
 app.add_typer(ingest.app, name="ingest")
 app.add_typer(screening.app)
+app.add_typer(calibration.app)
 app.add_typer(extraction.app)
 app.add_typer(liveness.app)
 app.add_typer(stores.app)
 app.add_typer(questions.app)
 app.add_typer(reports.app)
+study.add_typer(oct_study.app)
 study.add_typer(print_study.app)
 study.add_typer(matching_study.app)
 app.add_typer(study, name="study")

@@ -48,6 +48,3 @@ def as_dataset(values: Mapping[str, Any]) -> xr.Dataset:
 
 def _centre_attributes(dim: str) -> dict[str, str]:
     return {"long_name": dim, "description": "The centre of a 3x3 column", "units": "voxel"}
-
-
-_candidates = volume_candidates
