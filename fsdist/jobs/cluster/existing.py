@@ -2,12 +2,14 @@
 
 import logging
 import re
+import socket
 import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from distributed import Client, Security
+from distributed import Client, Security, Worker, WorkerPlugin
+from distributed.comm import get_address_host_port
 from distributed.utils import silence_logging_cmgr
 
 import fsdist
@@ -16,9 +18,11 @@ from fsdist.jobs.cluster.config import Scheduler, Tls
 from fsdist.jobs.cluster.settings import dask_log_level
 from fsdist.jobs.cluster.watching import watched
 
-_ADDRESS = re.compile(r"(?:(?P<protocol>[a-z]+)://)?(?:[\w.-]+|\[[\w:.%]+\]):(?P<port>\d{1,5})/?")
-_CHECK_SECONDS = 1.0
+_ADDRESS = re.compile(r"(?:(?P<protocol>tcp|tls)://)?(?:[\w.-]+|\[[\w:.%]+\]):(?P<port>\d{1,5})/?")
+_TOPIC = "fsdist-version"
+_CHECK_SECONDS = 0.5
 _NOTICE_SECONDS = 5
+_PROBE_SECONDS = 1
 
 _log = logging.getLogger(__name__)
 
@@ -39,21 +43,21 @@ def require_same_version(client: Client) -> None:
 
 
 class _Roll:
-    """The workers seen so far. One that lacks fsdist could not even load a task's own check."""
+    """The workers that join during a run, and how long there has been none."""
 
     def __init__(self, client: Client, scheduler: Scheduler) -> None:
         self._client, self._scheduler = client, scheduler
-        self._checked: set[str] = set()
+        self._versions: dict[str, str] = {}
         self._last_staffed = time.monotonic()
         self._gave_notice = False
+        client.subscribe_topic(_TOPIC, lambda event: self._versions.update(event[1]))
+        with suppress(OSError):  # A worker has just left. The scheduler has the plugin even so.
+            client.register_plugin(_version_announcer(), name=_TOPIC)
 
     async def call(self) -> None:
-        workers = set(await self._client.nthreads())
-        if new := workers - self._checked:
-            found = await self._client.run(_version_probe(), workers=list(new), on_error="ignore")
-            _refuse_others("Worker ", found)
-        self._checked = workers
-        if workers:
+        _refuse_others("Worker ", self._versions)
+        self._versions.clear()
+        if await self._client.nthreads():
             self._last_staffed = time.monotonic()
         waited, address = time.monotonic() - self._last_staffed, self._scheduler.address
         if waited > self._scheduler.wait_seconds:
@@ -69,14 +73,14 @@ class _Roll:
 def _connect(scheduler: Scheduler) -> Client:
     address = _full_address(scheduler)
     security = _security(scheduler.tls) if scheduler.tls else Security()
-    if address.startswith("tls:") and not security.tls_ca_file:
+    if address.startswith("tls:") and not security.get_tls_config_for_role("client")["cert"]:
         raise FsdistError(f"{address} needs keys. Give --config a file with [scheduler.tls].")
     try:
         return Client(
             address, security=security, timeout=scheduler.connect_seconds, set_as_default=False
         )
-    except (OSError, ValueError, RuntimeError) as error:
-        raise FsdistError(f"No scheduler answers at {address}: {_diagnosis(error)}") from None
+    except (OSError, ValueError, RuntimeError):
+        raise FsdistError(f"No scheduler answers at {address}: {_diagnosis(address)}") from None
 
 
 def _full_address(scheduler: Scheduler) -> str:
@@ -107,13 +111,13 @@ def _security(tls: Tls) -> Security:
     )
 
 
-def _diagnosis(error: Exception) -> str:
-    causes = f"{error} {error.__cause__!r}"
-    if "ConnectionRefused" in causes:
-        return "the connection was refused. Check the address, and that it is running."
-    if re.search("SSL|certificate|handshake|Stream is closed", causes):
-        return "the handshake failed. Check tls:// against tcp://, and the keys."
-    return f"{str(error.__cause__ or '') or error}"
+def _diagnosis(address: str) -> str:
+    """Dask reports every failure to connect as a time-out, so ask the network itself."""
+    try:
+        socket.create_connection(get_address_host_port(address), _PROBE_SECONDS).close()
+    except OSError as error:
+        return f"{error.strerror or error}. Check the address, and that it is running."
+    return "the port is open, but the handshake failed. Check tls:// against tcp://, and the keys."
 
 
 def _version_probe() -> Callable[[], str]:
@@ -126,6 +130,17 @@ def _version_probe() -> Callable[[], str]:
         return f"fsdist {getattr(fsdist, '__version__', 'of unknown version')}"
 
     return installed
+
+
+def _version_announcer() -> WorkerPlugin:
+    """Have each worker speak up as it joins: without fsdist, its first task would end it."""
+    installed, topic = _version_probe(), _TOPIC
+
+    class Announcer(WorkerPlugin):
+        async def setup(self, worker: Worker) -> None:
+            await worker.scheduler.log_event(topic=topic, msg={worker.address: installed()})
+
+    return Announcer()
 
 
 def _refuse_others(kind: str, versions: Mapping[str, str]) -> None:

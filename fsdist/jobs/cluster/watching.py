@@ -3,8 +3,10 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import cast
 
 from distributed import Client
+from tornado.platform.asyncio import BaseAsyncIOLoop
 
 
 @contextmanager
@@ -27,7 +29,7 @@ def watched(client: Client, check: Callable[[], Awaitable[None]], seconds: float
                 await client.close()
                 raise
 
-    loop = client.loop.asyncio_loop
+    loop = cast(BaseAsyncIOLoop, client.loop).asyncio_loop
     watching = asyncio.run_coroutine_threadsafe(watch(), loop)
     try:
         yield

@@ -1,0 +1,105 @@
+import json
+import shutil
+import stat
+import subprocess
+from contextlib import ExitStack
+
+import pytest
+from s3fs import S3FileSystem
+
+from tests.clusters.rig import ROOT, assert_same_table
+from tests.deploy.containers import Host
+from tests.servers import free_port
+
+
+@pytest.fixture(scope="module")
+def prepared(tool, tmp_path_factory, reference):
+    """A copy of deploy/ after `prepare`, in a folder with an awkward name."""
+    tool("openssl")
+    folder = tmp_path_factory.mktemp("compose") / "my $scans"
+    shutil.copytree(ROOT / "deploy", folder, ignore=shutil.ignore_patterns(".env"))
+    subprocess.run([folder / "compose/prepare", reference[0], folder / "state"], check=True)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def project(tool, prepared):
+    """The file as Compose understands it. Compose refuses any key that it does not know."""
+    command = [tool("docker-compose"), "--profile", "driver", "config", "--format", "json"]
+    text = subprocess.check_output(command, cwd=prepared / "compose", text=True)
+    return json.loads(text.replace("$$", "$"))
+
+
+def test_every_container_is_confined_and_limited(project):
+    for service in project["services"].values():
+        assert service["user"].split(":")[0] != "0"
+        assert service["read_only"]
+        assert service["cap_drop"] == ["ALL"]
+        assert service["security_opt"] == ["no-new-privileges:true"]
+        assert {"cpus", "mem_limit", "pids_limit"} <= service.keys()
+
+
+def test_nothing_can_be_reached_from_outside(project):
+    assert [network["internal"] for network in project["networks"].values()] == [True]
+    for service in project["services"].values():
+        assert not {"ports", "network_mode"} & service.keys()
+
+
+def test_secrets_are_private_files_that_go_only_where_they_are_needed(project, prepared):
+    secrets = prepared / "state/secrets"
+    assert {stat.S_IMODE(path.stat().st_mode) for path in secrets.iterdir()} == {0o600}
+    assert (secrets / "s3_secret").read_text().strip() not in json.dumps(project)
+    given = {
+        name: {secret["source"] for secret in service["secrets"]}
+        for name, service in project["services"].items()
+    }
+    assert "aws_credentials" not in given["scheduler"]
+    assert "tls.key" not in given["minio"]
+
+
+def test_preparing_again_keeps_the_keys(prepared, reference):
+    secret = (prepared / "state/secrets/s3_secret").read_text()
+    command = [prepared / "compose/prepare", reference[0], prepared / "state"]
+    assert "has keys already" in subprocess.run(command, capture_output=True, text=True).stderr
+    assert (prepared / "state/secrets/s3_secret").read_text() == secret
+
+
+def test_the_services_commands_give_a_local_runs_table(
+    tool, project, reference, tmp_path, monkeypatch
+):
+    tool("minio")
+    addresses = {name: f"127.0.0.1:{free_port()}" for name in ("minio:9000", "scheduler:8786")}
+
+    def as_process(name):
+        """Give a service only the secrets and volumes that the file gives it."""
+        service = project["services"][name]
+        places = addresses | {
+            secret["target"]: project["secrets"][secret["source"]]["file"]
+            for secret in service["secrets"]
+        }
+        places |= {volume["target"]: volume["source"] for volume in service.get("volumes", [])}
+        command = (service.get("entrypoint") or ["fsdist"]) + (service.get("command") or [])
+        return Host(tmp_path, places), command, service.get("environment", {})
+
+    with ExitStack() as services:
+        for name in ("minio", "scheduler", "worker"):
+            host, command, variables = as_process(name)
+            services.enter_context(host.start(command, variables))
+        host, command, variables = as_process("bucket")
+        host.run(command, variables)
+
+        host, command, variables = as_process("fsdist")
+        config = "/etc/fsdist/cluster.toml"
+        with open(host.places[config]) as mounted:
+            (tmp_path / "cluster.toml").write_text(host.translate(mounted.read()))
+        host.places[config] = tmp_path / "cluster.toml"
+        for arguments in (["ingest", "oct", "/scans"], ["screen"]):
+            host.run([*command, *arguments, "s3://fsdist/oct", "--config", config], variables)
+
+        for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_PROFILE"):
+            monkeypatch.delenv(name, raising=False)
+        for name, value in variables.items():
+            monkeypatch.setenv(name, host.translate(value))
+        S3FileSystem.clear_instance_cache()
+        services.callback(S3FileSystem.clear_instance_cache)
+        assert_same_table("s3://fsdist/oct", reference[1])
