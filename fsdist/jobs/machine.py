@@ -1,8 +1,9 @@
 """The one machine behind every job: batch what is left, run it, record each batch, publish."""
 
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
+from copy import copy
 from dataclasses import dataclass
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, TypedDict
@@ -19,6 +20,7 @@ from fsdist.jobs.tasks import is_disk_full
 from fsdist.locations import Location
 from fsdist.store.contents import Contents
 from fsdist.store.folder import Store
+from fsdist.store.publishing import publish
 from fsdist.store.records import as_rows
 from fsdist.store.runs import record_run
 from fsdist.store.table import table_of
@@ -72,8 +74,9 @@ class Run:
             self._cluster.close()
         finally:
             # Finished work is published even so, but the first error is the one to report.
-            with suppress(Exception) if error else ExitStack():
-                self._publish()
+            with suppress(Exception) if error else nullcontext():
+                for store in () if self.dry_run else self._changed:
+                    publish(self.contents(store))
         if error is not None and is_disk_full(error):
             raise FsdistError(
                 "The disk is full. Finished work is kept: make room and run the command again."
@@ -107,19 +110,33 @@ class Run:
         if self.dry_run:
             self._estimate(job, summary)
             return
-        store.sweep_unfinished()
-        records = self.contents(store).records(job.step)
-        started, outcome = time.perf_counter(), "stopped"
-        try:
+        with self.recording(store, job.step, summary, settings):
             if job.count:
                 self._record_batches(job, summary)
-            outcome = "finished"
+
+    @contextmanager
+    def recording(
+        self, store: Store, step: str, summary: Summary, settings: dict[str, Any]
+    ) -> Iterator[None]:
+        """Frame the writing of a step's rows: however that ends, merge them and record the run."""
+        store.sweep_unfinished()
+        started, finished = time.perf_counter(), False
+        try:
+            yield
+            finished = True
         finally:
-            summary.seconds = time.perf_counter() - started
+            summary.seconds += time.perf_counter() - started
             self.changed(store)
-            with ExitStack() if outcome == "finished" else suppress(Exception):
-                records.merge()
-                record_run(store, self._run_record(summary, outcome, settings))
+            with nullcontext() if finished else suppress(Exception):
+                self.contents(store).records(step).merge()
+                options = {"force": self.force, "limit": self.limit}
+                record_run(store, summary.for_the_record(finished, settings | options))
+
+    def with_options(self, **options: Any) -> "Run":
+        """Return this run, on the same cluster, with another `force` or `limit` for some steps."""
+        other = copy(self)
+        vars(other).update(options)
+        return other
 
     def _record_batches(self, job: Job[Any], summary: Summary) -> None:
         self._report(job, summary)
@@ -149,19 +166,20 @@ class Run:
             self.progress(Progress(job.step, summary.scans, job.count, summary.bytes))
 
     def _run_record(self, summary: Summary, outcome: str, settings: dict[str, Any]) -> Any:
-        return {
-            "step": summary.step,
-            "outcome": outcome,
-            "settings": {**settings, "force": self.force, "limit": self.limit},
-            "scans": summary.scans,
-            "skipped": summary.skipped,
-            "failed": len(summary.failed),
-            "bytes": summary.bytes,
-            "seconds": round(summary.seconds, 3),
+        return summary.for_the_record(True, settings)
+
+
+@contextmanager
+def on_one_cluster(options: RunOptions) -> Iterator[RunOptions]:
+    """Start the cluster of `options`, and yield options with which several calls share it."""
+    get = options.get
+    with closing(
+        Cluster(get("client"), get("workers"), get("scheduler"), get("config"))
+    ) as cluster:
+        yield {
+            **options,
+            "client": cluster.connect(),
+            "workers": None,
+            "scheduler": None,
+            "config": None,
         }
-
-    def _publish(self) -> None:
-        from fsdist.store.results import publish
-
-        for store in () if self.dry_run else self._changed:
-            publish(self.contents(store))

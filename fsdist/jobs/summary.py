@@ -1,7 +1,7 @@
 """What a job tells its caller, while it runs and when it ends."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Progress(NamedTuple):
@@ -35,3 +35,16 @@ class Summary:
     lists: dict[str, list[str]] = field(default_factory=dict)
     """Names worth a look, by heading: files passed over, scans of an odd shape and so on."""
     notes: list[str] = field(default_factory=list)
+
+    def for_the_record(self, finished: bool, settings: dict[str, Any]) -> dict[str, Any]:
+        """Return what the store keeps of this step: figures, and no scan's name."""
+        return {
+            "step": self.step,
+            "outcome": "finished" if finished else "stopped",
+            "settings": settings,
+            "scans": self.scans,
+            "skipped": self.skipped,
+            "failed": len(self.failed),
+            "bytes": self.bytes,
+            "seconds": round(self.seconds, 3),
+        }

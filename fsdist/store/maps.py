@@ -15,12 +15,11 @@ from fsdist.store.packs import Packed
 from fsdist.store.scans import each_row
 from fsdist.store.shards import read_chunk
 from fsdist.variables import attributes
+from fsdist.variables.screening import MAP_DIMS
 
 
 def lazy_maps(contents: Contents, scans: pd.Index) -> xr.Dataset:
     """Return the maps of `scans`, padded with NaN to the largest. A scan without any is NaN."""
-    from fsdist.variables.screening import MAP_DIMS
-
     rows = contents.finished(SCREEN)
     rows = rows[rows.index.isin(scans) & ~rows.index.isin(contents.damaged)]
     packed = {row["scan"]: Packed.of(row) for row in each_row(rows.filter(like="_"))}

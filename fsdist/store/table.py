@@ -65,3 +65,12 @@ def _as_declared(name: str, column: pd.Series) -> pd.Series:
 def shape_text(shape: tuple[int, ...]) -> str:
     """Spell a shape as the `shape` column does."""
     return "x".join(map(str, shape))
+
+
+def as_array(column: pd.Series | pd.Index) -> np.ndarray:
+    """Return a column as xarray holds it: a missing number is NaN, and missing text is ""."""
+    if isinstance(column.dtype, pd.StringDtype):
+        return column.to_numpy(dtype=object, na_value="")
+    if isinstance(column.dtype, pd.api.extensions.ExtensionDtype):
+        return column.to_numpy(dtype=float, na_value=np.nan)
+    return column.to_numpy(copy=True)

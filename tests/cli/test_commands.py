@@ -7,7 +7,7 @@ import pytest
 
 from tests.scans import write_volumes
 
-HEAVY = {"numpy", "pandas", "dask", "xarray", "numba", "zarr", "pydantic", "fsspec"}
+HEAVY = {"numpy", "pandas", "dask", "xarray", "numba", "zarr", "scipy", "fsspec"}
 
 
 @pytest.mark.parametrize("command", [[], ["screen"], ["ingest", "oct"], ["study"]])

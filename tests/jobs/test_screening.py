@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from distributed import Client
 
 import fsdist
 from fsdist.profile.scanner import BUILT_IN
@@ -117,3 +118,17 @@ def test_the_real_scan_is_screened_end_to_end(real_data, tmp_path, client):
     result = fsdist.open_results(tmp_path, maps=True).sel(scan="DA-1F-L1-2")
     assert (result.status, result.defect) == ("ok", "too_small")
     assert (result.inner_depth - result.outer_depth).median() > 20
+
+
+def test_a_default_client_of_the_user_does_no_harm(tmp_path, six_volumes, client):
+    with Client(client.cluster, set_as_default=True) as default:
+        table = screened(six_volumes[0], tmp_path / "store", client=default)
+        fsdist.export(tmp_path / "store", tmp_path / "results.nc")
+    pd.testing.assert_frame_equal(table, six_volumes[1])
+
+
+def test_odd_metadata_still_publishes(store, tmp_path):
+    (tmp_path / "odd.csv").write_text("scan,kg/m2,Größe,.\nv00,21.5,groß,x\n", encoding="utf-8")
+    fsdist.annotate(store, tmp_path / "odd.csv")
+    with xr.open_dataset(store / "results.nc") as published:
+        assert published["kg_m2"][0] == 21.5

@@ -42,6 +42,10 @@ class Cluster:
         """Return a client. By default a local cluster gets no more than `widest` workers."""
         if self._client is None:
             self._client = self._open(widest)
+        elif not self.is_chosen:
+            from fsdist.jobs.cluster.local import grow
+
+            grow(self._client, widest)
         return self._client
 
     def close(self) -> None:

@@ -8,6 +8,7 @@ import dask
 import loky  # noqa: F401  (registers the start method named below)
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
+from distributed.system import MEMORY_LIMIT
 
 from fsdist.jobs.cluster.config import Local
 from fsdist.jobs.cluster.settings import DASK_SETTINGS, HTTP_ADDRESS, dask_log_level
@@ -18,6 +19,7 @@ _LOCAL_SETTINGS = DASK_SETTINGS | {
     # Nothing pre-empts local workers, so a second death is enough to look for the scan at fault.
     "distributed.scheduler.allowed-failures": 1,
 }
+_BYTES_A_WORKER = 2**30
 # Ctrl-C reaches the whole process group, but it is for the driver to wind the run down.
 _IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"
 
@@ -28,9 +30,10 @@ def local_client(local: Local, widest: int | None) -> Iterator[Client]:
         dask.config.set(_LOCAL_SETTINGS),
         tempfile.TemporaryDirectory(prefix="fsdist-") as private_folder,
         LocalCluster(
-            n_workers=local.workers or min(CPU_COUNT, widest or CPU_COUNT),
+            n_workers=local.workers or _default_workers(widest),
             threads_per_worker=1,
-            memory_limit=local.memory or "auto",
+            # Not a share of the machine: one large scan may need more, while the others need less.
+            memory_limit=local.memory or MEMORY_LIMIT,
             host="127.0.0.1",
             # Loopback is shared with the machine's other users; keys made for this run are not.
             security=True,
@@ -43,3 +46,13 @@ def local_client(local: Local, widest: int | None) -> Iterator[Client]:
         Client(cluster, set_as_default=False) as client,
     ):
         yield client
+
+
+def grow(client: Client, widest: int | None) -> None:
+    """Add workers to a default cluster that was started for a narrower step."""
+    if (wanted := _default_workers(widest)) > len(client.cluster.workers):
+        client.cluster.scale(wanted)
+
+
+def _default_workers(widest: int | None) -> int:
+    return max(1, min(CPU_COUNT, MEMORY_LIMIT // _BYTES_A_WORKER, widest or CPU_COUNT))
