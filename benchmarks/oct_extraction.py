@@ -13,8 +13,8 @@ from benchmarks.measuring import Figure, real_data
 from benchmarks.real_volumes import SCANNER, read_bscans, real_bscans
 from fsdist.simulate.oct.volume import simulate_volume
 
-# The method was tuned on seeds below 100.
-SEEDS = range(1000, 1060)
+# The method was tuned on seeds below 2000.
+SEEDS = range(2000, 2060)
 ALONG_X = {"ridge_angle": 0, "ridge_bend": 0}
 ON_GLASS = {"scanner": "zjut-eifd", "shape": (400, 400, 300)}
 GLAND_REACH_UM = 100

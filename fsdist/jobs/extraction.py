@@ -49,16 +49,16 @@ def extract(
         if png is not None:
             filesystem(png)  # refuses a URL that it cannot serve, before any work is done
         summary = extract_volumes(run, volumes, where=where)
-        table = run.table(volumes)
         rows = run.contents(volumes).finished(EXTRACT.name, EXTRACT.digest)
-        if run.dry_run or rows.empty:
+        if run.dry_run:
             return summary
 
-        bare = rows["gland_count"].isna()
-        summary.counts = {"extracted": int((~bare).sum()), "repaired": int(table["repaired"].sum())}
+        found = rows.reindex(columns=["gland_count", "repaired"])
+        bare = found["gland_count"].isna()
+        summary.counts = {"extracted": int((~bare).sum()), "repaired": int(found["repaired"].sum())}
         if bare.any():
             summary.lists["No skin, so no prints"] = rows.index[bare].tolist()
-        chosen = rows[~bare & rows.index.isin(select(table, where).index)]
+        chosen = rows[~bare & rows.index.isin(select(run.table(volumes), where).index)]
         if target is not None:
             delivered = deliver_prints(run, volumes, chosen, rows.index[bare], target, restore)
             summary.failed |= delivered.failed

@@ -9,12 +9,14 @@ from fsdist.oct.compiled import Mask
 from fsdist.oct.extraction import signs
 from fsdist.oct.extraction.filters import Map, median_of_three_rows
 from fsdist.oct.extraction.glands import find_glands
-from fsdist.oct.extraction.motion import find_motion
+from fsdist.oct.extraction.motion import Motion, find_motion
 from fsdist.oct.extraction.prints import Canvas, as_print, inner_ridges, outer_ridges
 from fsdist.oct.extraction.sampling import Samples, spans_in_voxels
 from fsdist.profile.scanner import Scanner
 
 METHOD_VERSION = 1
+
+_CELLS_FOR_MOTION = 200  # more tell no more of a B-scan's place
 
 
 class Extraction(NamedTuple):
@@ -38,12 +40,7 @@ def finish_extraction(
     voxel = scanner.voxel_um
     field_um = (shape[0] * voxel.y, shape[1] * voxel.x)
     on_skin = np.isfinite(samples.outer_depth)
-    cues = (
-        samples.inner_brightness,
-        samples.outer_brightness,
-        samples.inner_depth - samples.outer_depth,
-    )
-    motion = find_motion(samples.outer_depth * voxel.z, cues, voxel.y, repair)
+    motion = _motion(samples, scanner, repair)
 
     def height_um(depth: Map) -> Map:
         return median_of_three_rows(motion.level.astype(np.float32)[:, None] - depth * voxel.z)
@@ -78,3 +75,11 @@ def finish_extraction(
         extra_layer_strength=extra_layer,
         print_agreement=signs.agreement(outer, inner, canvas.skin, clarity),
     )
+
+
+def _motion(samples: Samples, scanner: Scanner, repair: bool) -> Motion:
+    some = np.s_[:, :: 1 + samples.outer_depth.shape[1] // _CELLS_FOR_MOTION]
+    outer = samples.outer_depth[some]
+    spacing = samples.inner_depth[some] - outer
+    cues = (samples.inner_brightness[some], samples.outer_brightness[some], spacing)
+    return find_motion(outer * scanner.voxel_um.z, cues, scanner.voxel_um.y, repair)

@@ -14,7 +14,8 @@ from fsdist.oct.compiled import kernel
 from fsdist.oct.extraction.filters import Map, median
 
 RIDGE_BAND_UM = (270, 900)
-STEADY_UM = 6  # root mean square; less is no harm to a print
+STEADY_UM = 7.5  # root mean square; a real scanner's own jitter reaches 6
+_JITTER_UM = 200  # shorter waves are the scanner's jitter
 _FINGER_CURVE_UM = 1400  # longer waves are the finger's own shape
 _NOISE_SHARE = 0.05  # keeps a cue that shows no ridges from fitting the motion by chance
 # Motion is stronger among the ridges' wavelengths than among the shorter ones where we measure it.
@@ -55,6 +56,7 @@ def find_motion(depth_um: Map, cues: Sequence[Map], row_um: float, repair: bool 
     moved[rows] = _curve(waves - ridges)[rows - rows[0]]
     if not repaired:
         ridges = waves * (1 - 1 / (1 + (frequency * _FINGER_CURVE_UM) ** 6))
+        ridges *= frequency < 1 / _JITTER_UM
     level = np.interp(np.arange(len(moved)), span, means[0] - _curve(ridges))
     return Motion(level, moved, repaired)
 

@@ -15,7 +15,7 @@ PIXEL_UM = 25400 / PPI
 _SPECKLE_SIGMA = 0.85
 _GLASS_SIGMA = 1.0  # pressed valleys are thin lines, which this widens
 _BACKGROUND_SIGMA = 4.5
-_CONTRAST_SIGMA = 9
+_CONTRAST_SIGMA = 5.5
 _DIRECTION_SIGMA = 4
 _RIDGE_REACH = 3
 
@@ -101,7 +101,7 @@ def outer_ridges(
     relief = height.power / (height.power + _FLAT_UM**2)
     agreement = canvas.nearby(shade.ridges * (relief * height.ridges + inner) / (1 + relief))
     if on_glass:
-        agreement -= 0.5 * (1 - relief)
+        agreement -= 0.45 - 0.2 * relief
     trust = np.clip(2 * agreement * np.abs(agreement), -1, 1)
     of_height, of_shade = height.weight * relief, shade.weight * trust
     clarity = median((of_height + np.abs(of_shade))[::3, ::3][canvas.skin[::3, ::3]])

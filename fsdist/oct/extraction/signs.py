@@ -6,7 +6,7 @@ from fsdist.oct.compiled import Mask
 from fsdist.oct.extraction.filters import Map, median
 from fsdist.oct.extraction.sampling import PROFILES_IN_A_PATCH, Spans
 
-_WORN_CLARITY = 1
+_WORN_CLARITY = 0.35  # a ratio of signal to noise
 
 
 def layer_strengths(profiles: Map, spans: Spans) -> tuple[float, float]:

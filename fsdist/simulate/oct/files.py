@@ -22,6 +22,7 @@ from fsdist.simulate.oct.traits import Fake
 
 SCANS_PER_SUBJECT = 4
 DEFECT_SHARE = 0.2
+_ONE_WORN_IN = 12
 _SLAB_ROWS = 32
 
 
@@ -29,6 +30,7 @@ class _Plan(NamedTuple):
     seed: int
     defect: str
     fake: Fake | None
+    wear: float
 
 
 def write_volumes(
@@ -58,7 +60,7 @@ def write_volumes(
     root = absolute(folder)
     rows = []
     for index, plan in enumerate(_plans(count, seed, profile, fakes)):
-        scene = build_scene(plan.seed, plan.defect, profile, shape, fake=plan.fake)
+        scene = build_scene(plan.seed, plan.defect, profile, shape, fake=plan.fake, wear=plan.wear)
         subject, touch = divmod(index, SCANS_PER_SUBJECT)
         name = f"subject-{subject + 1:03}/scan-{touch + 1}"
         _WRITERS[index % len(_WRITERS)](f"{root}/{name}", scene)
@@ -84,7 +86,9 @@ def _plans(count: int, seed: int, scanner: Scanner, fakes: float) -> list[_Plan]
         defect = defects[index % len(defects)] if index < flawed else "none"
         fake: Fake = "film" if index % 2 else "solid"
         is_fake = index >= count - faked and defect != "no_finger"
-        plans.append(_Plan(int(own_seed), defect, fake if is_fake else None))
+        # A worn finger must not be taken for a fake, so a set for spoof detection holds some.
+        worn = faked and not is_fake and index % _ONE_WORN_IN == _ONE_WORN_IN - 1
+        plans.append(_Plan(int(own_seed), defect, fake if is_fake else None, float(worn)))
     return [plans[index] for index in rng.permutation(count)]
 
 
