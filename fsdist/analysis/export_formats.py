@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 from fsspec import AbstractFileSystem
 
-from fsdist.analysis.spreadsheets import write_csv
+from fsdist.spreadsheets import write_csv
 from fsdist.store.digests import digest_of
 from fsdist.variables import attributes
 

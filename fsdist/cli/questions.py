@@ -32,7 +32,7 @@ def query(
         raise FsdistError("Choose one of --csv and --json.")
     answer = fsdist.query(store, sql)
     if as_csv:
-        from fsdist.analysis.spreadsheets import write_csv
+        from fsdist.spreadsheets import write_csv
 
         write_csv(answer, sys.stdout.buffer)
     elif as_json:

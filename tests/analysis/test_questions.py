@@ -16,11 +16,11 @@ from pyarrow import parquet
 from typer.testing import CliRunner
 
 import fsdist
-from fsdist.analysis.spreadsheets import write_csv
 from fsdist.cli import app
 from fsdist.errors import FsdistError
 from fsdist.locations import filesystem
 from fsdist.simulate.oct.volume import simulate_volume
+from fsdist.spreadsheets import write_csv
 
 GUIDE = Path(__file__).parents[2] / "docs/analysis.md"
 NOTE = "=1+1\x1b[2J"
