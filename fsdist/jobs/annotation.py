@@ -6,8 +6,8 @@ import pandas as pd
 
 from fsdist.errors import FsdistError
 from fsdist.jobs.machine import Run
-from fsdist.jobs.summary import Summary
-from fsdist.locations import Location
+from fsdist.jobs.summary import PASSED_OVER, Summary
+from fsdist.locations import Location, absolute
 from fsdist.readers.columns import CLASH_PREFIX
 from fsdist.readers.metadata import match_metadata, read_table
 from fsdist.store.folder import Store
@@ -35,6 +35,9 @@ def matched_rows(
 ) -> pd.DataFrame:
     """Return the table's rows by scan, and tell `summary` what did not fit."""
     rows, unmatched = match_metadata(read_table(metadata), scans, root)
+    passed_over = summary.lists.get(PASSED_OVER, [])
+    if (own := absolute(metadata).removeprefix(f"{root}/")) in passed_over:
+        passed_over.remove(own)
     if unmatched:
         summary.lists["Rows of the metadata that match no scan"] = unmatched
     summary.notes += [

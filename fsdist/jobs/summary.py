@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+PASSED_OVER = "Files passed over"
+
 
 class Progress(NamedTuple):
     step: str

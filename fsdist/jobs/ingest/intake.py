@@ -13,7 +13,7 @@ from dask.utils import format_bytes
 from fsdist.errors import FsdistError, ScanError
 from fsdist.jobs.job import Graph, Job
 from fsdist.jobs.machine import Run
-from fsdist.jobs.summary import Summary
+from fsdist.jobs.summary import PASSED_OVER, Summary
 from fsdist.readers.listing import Input, Listing
 from fsdist.store.contents import INGEST, REMOVALS
 from fsdist.store.digests import digest_of, scan_key
@@ -66,7 +66,7 @@ class Intake:
             for scan in self._removed:
                 del self._inputs[scan]
         if self.listing.passed_over:
-            self.summary.lists["Files passed over"] = self.listing.passed_over
+            self.summary.lists[PASSED_OVER] = self.listing.passed_over
         self.scans = pd.Index(list(self._inputs), dtype="str", name="scan")
         ingested = self.contents.ingested
         self._stored = ingested[ingested["_error"].isna()]
