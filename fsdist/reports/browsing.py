@@ -40,7 +40,7 @@ def browsing_data(table: pd.DataFrame, story: Story) -> tuple[dict[str, Any], li
         "tallies": [tally._asdict() for tally in story.tallies],
         "limits": story.limits,
         "floors": story.floors,
-        "measurements": [n for n in filled if n in RESERVED and table[n].dtype.kind == "f"],
+        "measurements": _measurements(table, story),
         "coloursByLabel": story.score == "liveness" and "label" in filled,
         "groupings": groupings,
         "shownColumns": first + groupings[:_METADATA_SHOWN],
@@ -54,6 +54,13 @@ def _with_folders(table: pd.DataFrame) -> pd.DataFrame:
     if _FOLDER in table or folders.nunique() < 2:
         return table
     return table.assign(**{_FOLDER: folders})
+
+
+def _measurements(table: pd.DataFrame, story: Story) -> list[str]:
+    """Liveness has a chart of its own, which leaves out what the model was trained on."""
+    names = [name for name, cells in table.items() if name in RESERVED and cells.dtype.kind == "f"]
+    charted = ("liveness", "touch_liveness") if story.score == "liveness" else ()
+    return [name for name in names if name not in charted and table[name].min() < table[name].max()]
 
 
 def _groupings(table: pd.DataFrame, filled: list[str]) -> list[str]:

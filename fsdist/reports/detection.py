@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 QUICK_STUDY_PRINTS = 600
 
+_MOST_SENSORS = 12
 _QUESTIONS = {
     "features": "Which features matter?",
     "resolution": "Does resolution matter?",
@@ -27,8 +28,8 @@ _QUESTIONS = {
 
 
 class ErrorRates(NamedTuple):
-    columns: dict[str, "Rates"]
-    """Of all scans, or of each sensor's."""
+    columns: list[tuple[str, "Rates"]]
+    """Of all scans, of their touches, and of each sensor's."""
     notes: list[str]
 
 
@@ -46,9 +47,11 @@ def error_rates_of(table: pd.DataFrame) -> ErrorRates | None:
         return None
     from fsdist.analysis.evaluation import evaluate_table
 
-    by_sensor = "sensor" in table and table["sensor"].nunique() > 1
+    by_sensor = "sensor" in table and 1 < table["sensor"].nunique() <= _MOST_SENSORS
     evaluation = evaluate_table(table, by="sensor" if by_sensor else None)
-    return ErrorRates({"All": evaluation.rates, **(evaluation.by or {})}, evaluation.notes)
+    touches = [("Whole touches", evaluation.touches)] if evaluation.touches else []
+    columns = [("Each scan", evaluation.rates), *touches, *evaluation.by.items()]
+    return ErrorRates(columns, evaluation.notes)
 
 
 def studies_of(table: pd.DataFrame, wanted: bool | None) -> Studies | None:

@@ -43,7 +43,8 @@ def volume_figure(view: VolumeView, title: str, caption: list[str]) -> bytes:
     for place, section in zip(places, view.sections, strict=False):
         _draw_section(figure.add_subplot(place), view, section)
     if view.sections[0].layers:
-        figure.axes[0].legend(loc="lower left", fontsize=8, facecolor="black", labelcolor="white")
+        lines, labels = figure.axes[0].get_legend_handles_labels()
+        figure.legend(lines, labels, loc="outside lower left", ncols=3, fontsize=9, frameon=False)
     if len(heights) > 1:
         places = grid[1].subgridspec(1, 3, width_ratios=[1, 1, 1.2])
         if found := view.extraction:
@@ -113,9 +114,9 @@ def _draw_print(axes: Axes, image: np.ndarray, title: str) -> None:
 def _draw_motion(axes: Axes, motion: np.ndarray, bscans: int) -> None:
     reach = 1.1 * max(_LEAST_MOTION_UM, np.nanmax(np.abs(motion)))
     axes.plot(SIDE * (np.arange(len(motion)) + 0.5), motion, color="#2f6fde")
-    axes.set(xlim=(0, bscans), ylim=(-reach, reach))
+    axes.set(xlim=(0, bscans), ylim=(reach, -reach))
     axes.grid(color="#e5e5e5")
-    _label(axes, "Motion g(y)", "B-scan", "µm")
+    _label(axes, "Motion g(y)", "B-scan", "µm deeper")
 
 
 def _label(axes: Axes, title: str, across: str = "", down: str = "") -> None:

@@ -26,15 +26,15 @@ _UNJUDGED = {
 }
 
 OF_VOLUMES = {
-    "none": Outcome("Accepted", "No defect was found", "teal", "none", "low_quality"),
-    "tremor": Outcome("Tremor", "A slight tremor; still accepted", "lime", "tremor", "low_quality"),
+    "none": Outcome("No defect", "Accepted as it is", "teal", "none", "low_quality"),
+    "tremor": Outcome("Tremor", "Accepted, with a slight tremor", "lime", "tremor", "low_quality"),
     "let_through": Outcome("Let through", "Accepted at this threshold only", "sky"),
     "low_quality": Outcome("Low quality", "Dropped at this threshold only", "amber"),
-    **_defect("no_finger", "No finger", "Too little of the field shows skin", "violet"),
-    **_defect("lifted", "Lifted", "The finger left during the scan", "orange"),
-    **_defect("shaken", "Shaken", "The finger shook or slipped", "red"),
-    **_defect("pressed", "Pressed", "The skin reaches into the dead zone", "blue"),
-    "too_small": Outcome("Too small", "The field is too small to judge", "brown"),
+    **_defect("no_finger", "No finger", "Dropped: hardly any skin", "violet"),
+    **_defect("lifted", "Lifted", "Dropped: the finger left early", "orange"),
+    **_defect("shaken", "Shaken", "Dropped: it shook or slipped", "red"),
+    **_defect("pressed", "Pressed", "Dropped: skin in the dead zone", "blue"),
+    "too_small": Outcome("Too small", "Dropped: too small to judge", "brown"),
     **_UNJUDGED,
 }
 ACCEPTED = ("none", "tremor", "let_through")

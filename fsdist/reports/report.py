@@ -82,8 +82,6 @@ def report(
     problems = [f"{scan}: {each['problem']}" for scan, each in drawn.items() if "problem" in each]
     seen = [scan for scan, each in drawn.items() if "problem" not in each]
     mistakes = [scan for scan in seen if story.outcomes[scan] in WRONG]
-    if mistakes:
-        mistakes.sort(key=lambda scan: -abs(table.at[scan, story.score] - story.pass_mark))
     data |= _picture_data(table, drawn, mistakes or seen, contents.store, bool(pictures))
 
     context = {

@@ -12,6 +12,7 @@ from fsdist.reports.destination import checked_destination
 from fsdist.reports.outcomes import (
     OF_PRINTS,
     OF_VOLUMES,
+    Outcome,
     print_outcomes,
     simulated_count,
     volume_outcomes,
@@ -56,7 +57,7 @@ def _drawn(contents: Contents, row: pd.DataFrame) -> bytes:
         if isinstance(volume, ScanError):
             raise FsdistError(f"{name}: {problem_of(volume)}")
         outcome = OF_VOLUMES[volume_outcomes(row).item()]
-        return figures.volume_figure(volume, name, _caption(row, outcome.label))
+        return figures.volume_figure(volume, name, _caption(row, outcome))
 
     from fsdist.reports.print_views import view_prints
 
@@ -64,7 +65,7 @@ def _drawn(contents: Contents, row: pd.DataFrame) -> bytes:
     if isinstance(view, ScanError):
         raise FsdistError(f"{name}: {problem_of(view)}")
     outcome = OF_PRINTS[print_outcomes(row).item()]
-    return figures.print_figure(view, name, _caption(row, outcome.label))
+    return figures.print_figure(view, name, _caption(row, outcome))
 
 
 def _named(scan: str, scans: pd.Index) -> str:
@@ -83,11 +84,16 @@ def _file_name(scan: str) -> str:
     return f"{plain.lstrip('.-') or 'scan'}.png"
 
 
-def _caption(row: pd.DataFrame, outcome: str) -> list[str]:
+def _caption(row: pd.DataFrame, outcome: Outcome) -> list[str]:
     values = row.iloc[0].dropna()
     facts = [_fact(name, values[name]) for name in _FACTS if name in values]
     flags = ["Simulated data"] if simulated_count(row) else []
-    return [outcome, *flags, *facts, *values.filter(["reason"])]
+    return [
+        f"{outcome.label} ({outcome.meaning.lower()})",
+        *flags,
+        *facts,
+        *values.filter(["reason"]),
+    ]
 
 
 def _fact(name: str, value: float | str) -> str:

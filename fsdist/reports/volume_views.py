@@ -24,6 +24,7 @@ from fsdist.store.scans import Arrays, StoredVolume, read_packed, stored_volumes
 LAYERS = ("outer_surface", "inner_surface", "outer_depth", "inner_depth")
 BSCANS = 3
 
+_GAMMA = 0.8  # lifts the epidermis out of the dark
 _LEAST_CONTRAST = 80  # grey levels; stretching less would make an empty scan's noise look like skin
 
 
@@ -43,7 +44,7 @@ class Section(NamedTuple):
 
     @property
     def title(self) -> str:
-        return f"B-scan {self.at}" if self.fixed == "y" else f"Across the B-scans, at x = {self.at}"
+        return f"B-scan {self.at}" if self.fixed == "y" else f"Along y, at x = {self.at}"
 
 
 class VolumeView(NamedTuple):
@@ -90,7 +91,7 @@ def view_volumes(
 
 
 def telling_rows(count: int, maps: Arrays) -> list[int]:
-    """Choose B-scans near the start, middle and end of the skin, or past its end if it is short."""
+    """Choose B-scans that are evenly spread, at the centres of columns, one at least on skin."""
     with_skin = np.flatnonzero(np.isfinite(maps.get("outer_depth", np.empty((0, 0)))).any(axis=1))
     rows = np.linspace(0, count - 1, 2 * BSCANS + 1)[1::2].astype(int)
     if len(with_skin) and not np.isin(rows // SIDE, with_skin).any():
@@ -172,5 +173,6 @@ def _stretched(sections: list[Section]) -> list[Section]:
     """Give all sections of a scan one grey scale, from its background to its brightest skin."""
     counts = sum(np.bincount(section.image.ravel(), minlength=256) for section in sections)
     low, high = np.searchsorted(np.cumsum(counts), np.multiply([0.1, 0.998], np.sum(counts)))
-    levels = np.interp(np.arange(256), [low, max(high, low + _LEAST_CONTRAST)], [0, 255])
+    ends = [low, max(high, low + _LEAST_CONTRAST)]
+    levels = 255 * np.interp(np.arange(256), ends, [0, 1]) ** _GAMMA
     return [each._replace(image=levels.astype(np.uint8)[each.image]) for each in sections]

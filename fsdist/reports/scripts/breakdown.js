@@ -47,7 +47,7 @@ function groupRow(report, column, { keys, name }, { key, tally, scores, hits, ra
   const label = Number.isNaN(key) ? "not given" : name(key);
   const test = (row) => keys[row] === key || Object.is(keys[row], key);
   const onclick = () => report.list(`${printable(column.label)}: ${label}`, test);
-  const median = scores.length ? figure(quantile(Float64Array.from(scores).sort(), 0.5)) : "";
+  const median = report.score.spell(quantile(Float64Array.from(scores).sort(), 0.5) ?? NaN);
   return html(
     "tr",
     { onclick },

@@ -4,7 +4,7 @@ const at = (share) => `${(100 * share).toFixed(3)}%`;
 
 function roundStep(least) {
   const power = 10 ** Math.floor(Math.log10(least));
-  return power * [1, 2, 2.5, 5, 10].find((factor) => factor * power >= least * (1 - 1e-9));
+  return power * [1, 2, 5, 10].find((factor) => factor * power >= least * (1 - 1e-9));
 }
 
 function linearAxis(low, high, { ticks = 5, spell = figure } = {}) {

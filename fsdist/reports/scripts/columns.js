@@ -36,12 +36,20 @@ class Column {
   spell(value) {
     if (Number.isNaN(value)) return "";
     if (this.words) return printable(this.words[value]);
-    return this.isResult ? figure(value) : String(value);
+    if (!this.isResult) return String(value);
+    this.decimals ??= decimalsFor(this.sorted);
+    return value.toFixed(this.decimals).replace(/^-([0.]+)$/, "$1");
   }
 
   text(row) {
     return this.spell(this.values[row]);
   }
+}
+
+/** The same for all cells, so that they line up: three digits or more of a large one. */
+function decimalsFor(sorted) {
+  const large = Math.max(...[0.05, 0.95].map((share) => Math.abs(quantile(sorted, share)))) || 1;
+  return sorted.every(Number.isInteger) ? 0 : clamp(3 - Math.ceil(Math.log10(large)), 0, 12);
 }
 
 async function inflated(base64) {

@@ -12,7 +12,7 @@ function deviateAxis(trials) {
   const least = Math.min(0.5 / trials, 0.005);
   const [low, high] = [least, MOST_ERROR].map(deviate);
   return {
-    place: (share) => Math.min(1, Math.max(0, (deviate(share) - low) / (high - low))),
+    place: (share) => clamp((deviate(share) - low) / (high - low), 0, 1),
     ticks: [0, ...DET_TICKS.filter((tick) => tick > 2.5 * least)],
     spell: (share) => `${figure(100 * share)}%`,
   };

@@ -1,6 +1,7 @@
 // A histogram of each measurement.
 
-const HISTOGRAM_BINS = 32;
+const HISTOGRAM_BINS = 40;
+const FEWEST_BINS = 5;
 const FAR_OUT = 0.002;
 
 /** Round bins over the values and their limit. A far tail gathers in the bin at that end. */
@@ -9,22 +10,21 @@ function binning(column, limit) {
   const [near, far] = [quantile(sorted, FAR_OUT), quantile(sorted, 1 - FAR_OUT)];
   const least = Math.min(Math.max(sorted[0], near - (far - near) / 2), limit ?? Infinity);
   const most = Math.max(Math.min(sorted.at(-1), far + (far - near) / 2), limit ?? -Infinity);
-  const isWhole = sorted.every(Number.isInteger);
+  const isWhole = most > 1 && sorted.every(Number.isInteger);
   const wanted = roundStep((most - least || Math.abs(most) || 1) / HISTOGRAM_BINS);
   const step = isWhole ? Math.ceil(wanted) : wanted;
   const isCounted = isWhole && step === 1;
-  const margin = most - least < 4 * step ? step : 0;
-  const low = (isCounted ? least - 0.5 : Math.floor(least / step) * step) - margin;
-  const bins = Math.max(1, Math.ceil((most + margin - low) / step));
+  const low = isCounted ? Math.floor(least) - 0.5 : Math.floor(least / step) * step;
+  const bins = Math.max(FEWEST_BINS, Math.ceil((most - low) / step));
   const edge = (bin) => Number((low + bin * step).toPrecision(8));
-  const binOf = (value) => Math.max(0, Math.min(bins - 1, Math.floor((value - low) / step + 1e-9)));
+  const binOf = (value) => clamp(Math.floor((value - low) / step + 1e-9), 0, bins - 1);
   const describe = (bin) => {
     if (bin === 0 && sorted[0] < low) return `under ${edge(1)}`;
     if (bin === bins - 1 && sorted.at(-1) > edge(bins)) return `from ${edge(bin)}`;
     return isCounted ? String(edge(bin + 0.5)) : `${edge(bin)} to ${edge(bin + 1)}`;
   };
-  const ticks = isCounted ? Math.min(5, bins) : 4;
-  return { bins, binOf, describe, axis: linearAxis(low, edge(bins), { ticks, spell: String }) };
+  const spell = most < 1e5 || most > 1000 * step ? String : compact;
+  return { bins, binOf, describe, axis: linearAxis(low, edge(bins), { spell }) };
 }
 
 function histogram(report, column, { bins, binOf, describe, axis }, series, seriesOf) {
@@ -33,23 +33,22 @@ function histogram(report, column, { bins, binOf, describe, axis }, series, seri
   const tallest = Math.max(...tallies.map(sum));
   const named = (bin) => `${column.label} ${describe(bin)}`;
   const choose = (bin) => report.list(named(bin), (row) => binOfRow(row) === bin);
+  const y = linearAxis(0, tallest, { ticks: Math.min(3, tallest), spell: compact });
   const limit = report.limits[column.name];
-  const facts = [`median ${figure(quantile(column.sorted, 0.5))}`];
+  const facts = [`median ${column.spell(quantile(column.sorted, 0.5))}`];
   if (limit !== undefined) facts.push(`limit ${figure(limit)}`);
   return html(
     "figure",
     { class: "card" },
     html("figcaption", {}, html("b", {}, column.heading), html("small", {}, facts.join(" · "))),
     plot(
-      { x: axis, y: { ...linearAxis(0, tallest, { ticks: Math.min(2, tallest) }), spell: compact }, label: column.label },
+      { x: axis, y, label: column.label },
       bars(tallies, series, { tallest, describe: named, choose }),
       limit !== undefined && upright(axis.place(limit), "limit"),
     ),
     html("p", {}, column.description),
   );
 }
-
-const compact = new Intl.NumberFormat("en-US", { notation: "compact" }).format;
 
 const LABEL_SERIES = [
   { label: "Live", tone: "teal", word: "live" },

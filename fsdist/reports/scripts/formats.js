@@ -3,6 +3,11 @@
 const UNSAFE = /[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g;
 
 const hex = (code, digits) => code.toString(16).padStart(digits, "0");
+const clamp = (number, least, most) => Math.min(most, Math.max(least, number));
+const compact = new Intl.NumberFormat("en-US", {
+  notation: "compact",
+  maximumSignificantDigits: 4,
+}).format;
 const count = (number) => number.toLocaleString("en-US");
 const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 

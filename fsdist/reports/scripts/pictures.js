@@ -23,24 +23,25 @@ function sectionPicture({ title, image, voxels, extent, layers }, deadZone) {
     return line(depths.map(place), name);
   });
   const zone = deadZone > 0 && line([[0, deadZone / depth], [1, deadZone / depth]], "dead-zone");
-  return framed(image, title, Math.min(5, Math.max(0.8, extent[0] / extent[1])), zone, lines);
+  return framed(image, title, clamp(extent[0] / extent[1], 0.8, 5), zone, lines);
 }
 
-function printPicture({ title = "The print", image, pixels, pores }, ...overlays) {
+function printPicture({ title = "The print", image, pixels, pores }) {
   const [width, height] = pixels;
   const radius = Math.max(3, width / 130);
   const ring = `a${radius} ${radius} 0 1 0 0.01 0`;
   const rings = (pores ?? []).map(([row, column]) => `M${column + 0.5} ${row + 0.5 - radius}${ring}`);
   const path = svg("path", { class: "pores", d: rings.join("") });
   const marked = svg("svg", { viewBox: `0 0 ${width} ${height}` }, path);
-  const frame = framed(image, title, width / height, marked, overlays);
+  const frame = framed(image, title, width / height, marked);
   frame.style.setProperty("--aspect", width / height);
   return frame;
 }
 
 function motionChart(motion, bscans) {
   const reach = 1.1 * Math.max(LEAST_MOTION_UM, ...motion.map(Math.abs));
-  const [x, y] = [linearAxis(0, bscans), linearAxis(-reach, reach, { ticks: 5 })];
+  const [x, upwards] = [linearAxis(0, bscans), linearAxis(-reach, reach, { ticks: 4 })];
+  const y = { ...upwards, place: (um) => upwards.place(-um) }; // deeper is lower, as in a B-scan
   const place = (um, index) => um !== null && [columnCentre(index, bscans), 1 - y.place(um)];
   return plot({ x, y, label: "Motion along z" }, line(motion.map(place), "blue"));
 }
@@ -59,21 +60,25 @@ function volumeFigures({ sections, prints, motion, shape, units, deadZone, repai
   const figures = prints.map((print) => {
     return captioned(printPicture(print), print.title, repaired && "motion removed");
   });
+  // The cut along y and the motion share their axis, so they stand together where there is room.
+  const alongY = !isWide && sections.at(-1).fixed === "x" ? [cuts.pop()] : [];
   if (motion) {
-    figures.push(captioned(motionChart(motion, shape[0]), "Motion g(y)", "µm, by B-scan", "motion"));
+    alongY.push(captioned(motionChart(motion, shape[0]), "Motion g(y)", "µm deeper, by B-scan", "motion"));
   }
+  figures.push(html("div", { class: "along" }, alongY));
   return [
     html("div", { class: isWide ? "sections long" : "sections" }, cuts),
-    html("div", { class: isWide ? "prints long" : "prints" }, figures),
+    html("div", { class: "prints" }, figures),
   ];
 }
 
 function printFigure({ print }) {
-  const pores = print.pores && counted(print.pores.length, "pore");
-  return captioned(printPicture(print), `${print.pixels.join(" × ")} pixels`, pores, "whole");
+  const plain = captioned(printPicture({ ...print, pores: null }), "As it is stored");
+  const marked = print.pores && captioned(printPicture(print), counted(print.pores.length, "pore"));
+  return html("div", { class: "pair" }, plain, marked);
 }
 
-/** The cut across the B-scans is the one in which lifting and shaking show. */
+/** The cut along y is the one in which lifting and shaking show. */
 function thumbnail(pictures) {
   if (pictures.print) return printPicture(pictures.print);
   return sectionPicture(pictures.sections.at(-1), pictures.deadZone);

@@ -79,6 +79,7 @@ function startThreshold(report) {
   find("reset").addEventListener("click", () => report.moveThreshold(report.passMark));
 
   const lanes = scoredLanes(report);
+  find("lanes").style.setProperty("--lanes", lanes.length);
   report.follow(["threshold"], () => {
     slider.value = report.threshold;
     if (number.valueAsNumber !== report.threshold) number.value = report.threshold;

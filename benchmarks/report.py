@@ -1,0 +1,73 @@
+"""Reports on 100,000 scans: their size, the time to make them, and the time to use them."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import fsdist
+from benchmarks.commands import command, python, ratio, scratch
+from benchmarks.measuring import Figure
+from benchmarks.report_pages import chromium, enlarge
+
+SCANS = 100_000
+
+# Each runs in the page, which is then timed until it has drawn the change.
+_ACTIONS = {
+    "sort": "document.querySelector('#head th:nth-child(5) button').click()",
+    "search": "search.value = 'site-3 ab'; search.dispatchEvent(new Event('input'))",
+    "move the threshold": "slider.value = 70; slider.dispatchEvent(new Event('input'))",
+}
+_TIMED = """async () => {{
+    const start = performance.now();
+    {action};
+    await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+    return performance.now() - start;
+}}"""
+
+
+def figures() -> Iterator[Figure]:
+    with scratch() as folder:
+        imports = python("-c", "import dask.distributed, xarray, zarr")
+        for kind, store in (("volumes", _volumes(folder)), ("prints", _prints(folder))):
+            page = folder / f"{kind}.html"
+            fsdist.report(store, page, pictures=2, studies=False)  # compiles the kernels
+            enlarge(store, SCANS)
+            cost = command("report", store, page)
+            what = f"A report on {SCANS:,} {kind}"
+            yield Figure(what, f"{page.stat().st_size / 1e6:.1f} MB", "under 25 MB", "simulated")
+            making = f"{ratio(cost.seconds, imports.seconds)}, {cost.peak_megabytes:.0f} MB"
+            what = "Making it, against importing dask.distributed, xarray and zarr"
+            yield Figure(what, making, "", "simulated")
+            if program := shutil.which("chromium"):
+                yield from _in_browser(program, page)
+
+
+def _volumes(folder: Path) -> Path:
+    source, store = folder / "volume files", folder / "volumes"
+    fsdist.write_volumes(source, count=12)
+    fsdist.ingest_oct(source, store, metadata=source / "truth.csv", workers=1)
+    fsdist.extract(store, folder / "extracted", workers=1)
+    return store
+
+
+def _prints(folder: Path) -> Path:
+    source, store = folder / "print files", folder / "prints"
+    fsdist.write_prints(source, 8, frames=2, resolutions=(500,), pressures=("normal",))
+    fsdist.ingest_prints(source, store, metadata=source / "truth.csv", workers=1)
+    fsdist.train(store, folder / "model", where="split = 'train'", method="paper", workers=1)
+    fsdist.detect(store, folder / "model", workers=1)
+    return store
+
+
+def _in_browser(program: str, file: Path) -> Iterator[Figure]:
+    with chromium(program) as browser:
+        page = browser.new_page()
+        start = time.perf_counter()
+        page.goto(file.as_uri())
+        page.wait_for_selector("#body tr")
+        opening = f"{time.perf_counter() - start:.1f} s"
+        yield Figure("Opening it in Chromium", opening, "seconds", "simulated")
+        times = [page.evaluate(_TIMED.format(action=action)) for action in _ACTIONS.values()]
+        spelt = ", ".join(f"{each:.0f}" for each in times)
+        yield Figure(f"Time to {', '.join(_ACTIONS)}", f"{spelt} ms", "", "simulated")
