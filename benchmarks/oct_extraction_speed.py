@@ -2,13 +2,13 @@
 
 import tempfile
 import time
-import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
 
 from distributed import Client
 
 import fsdist
+from benchmarks.commands import python
 from benchmarks.measuring import Figure, least_seconds
 from fsdist.simulate.oct.volume import simulate_volume
 
@@ -30,7 +30,7 @@ def _on_each(function: Callable[[object], object], volumes: list) -> None:
 
 
 def _jobs(what: str, **options: object) -> Iterator[Figure]:
-    """One worker thread in this process, so that its CPU time and its memory can be counted."""
+    """One worker thread in this process, so that its CPU time can be counted."""
     cluster = Client(
         processes=False, n_workers=1, threads_per_worker=1, host="127.0.0.1", security=True,
         dashboard_address=None, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
@@ -45,19 +45,14 @@ def _jobs(what: str, **options: object) -> Iterator[Figure]:
             partial(fsdist.screen, store, client=client, force=True),
         ]
         yield _ratio(f"`extract` against `screen`, {what}", calls, runs=4)
-        extracting, screening = map(_peak_megabytes, calls)
+        extracting, screening = (
+            python("-m", "fsdist", *command, "--force", "--workers", 1).peak_megabytes
+            for command in (("extract", store, f"{folder}/prints"), ("screen", store))
+        )
         measured = f"{extracting:.0f} MB against {screening:.0f} MB"
-        yield Figure(f"Memory that they allocate, {what}", measured, "the same", "simulated")
+        yield Figure(f"Memory of their largest process, {what}", measured, "the same", "simulated")
 
 
 def _ratio(what: str, calls: list[partial], runs: int) -> Figure:
     extracting, screening = least_seconds(*calls, runs=runs, clock=time.process_time)
     return Figure(f"Time of {what}", f"{extracting / screening:.2f}x", TARGET, "simulated")
-
-
-def _peak_megabytes(call: Callable[[], object]) -> float:
-    tracemalloc.start()
-    call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6

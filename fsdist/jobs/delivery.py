@@ -5,7 +5,6 @@ import json
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from copy import copy
 from itertools import islice
 
 import numpy as np
@@ -50,8 +49,7 @@ def deliver_prints(
         own = [places[_volume_of(arrival.scan)] for arrival in batch]
         return task(target, _store_prints, volumes, batch, own)()
 
-    unlimited = copy(run)
-    unlimited.limit = None  # it counts volumes, and has done so
+    unlimited = run.with_options(limit=None)  # it counts volumes, and has done so
     summary = Intake(unlimited, target, Listing(volumes.url, inputs, []), {}, restore).take_in(
         graph,
         (_metadata(run, volumes, rows.index), None),

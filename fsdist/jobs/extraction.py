@@ -1,6 +1,5 @@
 """The job that turns each OCT volume into prints, sweat glands and the signs of a fake."""
 
-from copy import copy
 from typing import Unpack
 
 import numpy as np
@@ -73,9 +72,7 @@ def extract_volumes(
 ) -> Summary:
     """Extract as one step of a run, after screening what lacks layers."""
     scanner = stored_scanner(store)
-    unforced = copy(run)
-    unforced.force = False
-    screened = screen_volumes(unforced, store, scanner, scans)
+    screened = screen_volumes(run.with_options(force=False), store, scanner, scans)
     if where is not None:
         wanted = select(run.table(store), where).index
         scans = wanted if scans is None else scans.intersection(wanted)

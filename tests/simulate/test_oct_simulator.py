@@ -122,14 +122,29 @@ def test_twelve_files_hold_every_defect_and_read_back_as_their_table_names_them(
     assert tifffile.imread(next(tmp_path.rglob("*.tif"))).shape == (6, 64, 9)
 
 
-def test_the_default_scanner_needs_no_profile_file(tmp_path):
-    write_volumes(tmp_path, 1)
-    assert not (tmp_path / "scanner.toml").exists()
-
-
 @pytest.mark.parametrize(
     "options", [{"count": 0}, {"fakes": 2}, {"seed": -1}, {"shape": (0, 9, 9)}]
 )
 def test_impossible_options_are_refused(tmp_path, options):
     with pytest.raises(FsdistError, match="A simulation needs"):
         write_volumes(tmp_path, **options)
+
+
+def test_a_second_simulation_replaces_the_first_but_never_a_users_scans(tmp_path):
+    write_volumes(tmp_path / "simulated", 4, shape=(6, 9, 64))
+    write_volumes(tmp_path / "simulated", 4, shape=(3, 9, 64))
+    assert len(list((tmp_path / "simulated").rglob("*.bmp"))) == 3
+    write_volumes(tmp_path / "simulated", 1)
+    assert not (tmp_path / "simulated/scanner.toml").exists()
+    (tmp_path / "subject-001").mkdir()
+    with pytest.raises(FsdistError, match="not from a simulation"):
+        write_volumes(tmp_path, 1)
+
+
+def test_every_kind_of_file_can_be_written_to_s3(s3):
+    rows = write_volumes(f"{s3}/scans", 4, shape=(6, 9, 64))
+    inputs = find_volumes(f"{s3}/scans", IN_AIR).inputs
+    assert [each.scan for each in inputs] == [row["scan"] for row in rows]
+    for each in inputs:
+        with open_volume(each, IN_AIR) as volume:
+            assert next(iter(volume.slabs(6))).shape == (6, 9, 64)

@@ -89,7 +89,7 @@ def sample_slab(slab: Grey, first_row: int, guide: Guide, scanner: Scanner) -> S
     tops = maps[0, profiled] + shape[profiled] - 2 * spans.band
     cells = min(_RUN, max(1, round(PATCH_UM / voxel.x / width)))
     length = min(round(PROFILE_UM / voxel.z), slab.shape[2])
-    return Samples(*maps, _profiles(slab, profiled, starts, width, tops, cells, length))
+    return Samples._make([*maps, _profiles(slab, profiled, starts, width, tops, cells, length)])
 
 
 def join_samples(parts: Sequence[Samples]) -> Samples:
@@ -98,7 +98,7 @@ def join_samples(parts: Sequence[Samples]) -> Samples:
     return Samples(*(np.concatenate(each) for each in zip(*parts, strict=True)))
 
 
-def _from_grid(voxels: NDArray[np.number], length: int) -> Taps:
+def _from_grid(voxels: np.ndarray, length: int) -> Taps:
     return taps_at((voxels - SIDE // 2) / SIDE, length)
 
 
@@ -220,7 +220,7 @@ def _centre(line: Line, sums: Sums, peak: int, tissue: float, spans: Spans) -> f
     mass, moment = 1, 0
     around = line[peak - spans.band :]
     for z in range(2 * spans.band + 1):
-        excess = max(np.int32(around[z]) - floor, 0)
+        excess = max(around[z] - floor, 0)
         mass += excess
         moment += excess * (z - spans.band)
     return peak + moment / mass
@@ -301,7 +301,7 @@ def _clear(line: Line, length: int) -> None:
 def _accumulate(line: Line, sums: Sums, length: int) -> None:
     total = 0
     for z in range(length):
-        total += np.int32(line[z])
+        total += line[z]
         sums[z + 1] = total
 
 

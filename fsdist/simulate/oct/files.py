@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from fsdist.errors import FsdistError
-from fsdist.locations import Location, absolute, write_file, writing
+from fsdist.locations import Location, absolute, filesystem, write_file, writing
 from fsdist.profile.scanner import BUILT_IN, PAPER_SHAPE, Scanner, load_scanner
 from fsdist.simulate.oct.rendering import render
 from fsdist.simulate.oct.scene import Scene, Shape, build_scene, possible_defects
@@ -24,6 +24,7 @@ SCANS_PER_SUBJECT = 4
 DEFECT_SHARE = 0.2
 _ONE_WORN_IN = 12
 _SLAB_ROWS = 32
+_TABLE_START = b"scan,true_defect,truth,subject,label,material,split,simulated"
 
 
 class _Plan(NamedTuple):
@@ -58,6 +59,7 @@ def write_volumes(
     profile = load_scanner(scanner)
     profile = profile.model_copy(update={"cover_glass": profile.cover_glass or cover_glass})
     root = absolute(folder)
+    _claim(root)
     rows = []
     for index, plan in enumerate(_plans(count, seed, profile, fakes)):
         scene = build_scene(plan.seed, plan.defect, profile, shape, fake=plan.fake, wear=plan.wear)
@@ -72,6 +74,20 @@ def write_volumes(
         facts = profile.model_dump(include={"voxel_um", "cover_glass", "dead_zone_um"})
         write_file(f"{root}/scanner.toml", tomli_w.dumps(facts).encode())
     return rows
+
+
+def _claim(root: str) -> None:
+    """Write over an earlier simulation, and over nobody's own scans."""
+    fs, path = filesystem(root)
+    table, profile = f"{path}/truth.csv", f"{path}/scanner.toml"
+    if fs.isfile(table) and fs.cat_file(table, end=len(_TABLE_START)) == _TABLE_START:
+        if fs.isfile(profile):
+            fs.rm_file(profile)
+    elif fs.isdir(path):
+        for name in (each.rpartition("/")[2] for each in fs.ls(path, detail=False)):
+            if name in ("truth.csv", "scanner.toml") or name.startswith("subject-"):
+                raise FsdistError(f"{root}/{name} is not from a simulation. Name another folder.")
+    write_file(f"{root}/truth.csv", _TABLE_START)
 
 
 def _plans(count: int, seed: int, scanner: Scanner, fakes: float) -> list[_Plan]:
@@ -148,6 +164,11 @@ def _write_tiff(stem: str, scene: Scene) -> None:
 
 
 def _write_bscans(stem: str, scene: Scene) -> None:
+    fs, path = filesystem(stem)
+    surplus = scene.shape[0] + 1
+    while fs.isfile(f"{path}/{surplus}.bmp"):  # of an earlier, longer volume
+        fs.rm_file(f"{path}/{surplus}.bmp")
+        surplus += 1
     for number, image in enumerate(_images(scene), start=1):
         encoded = io.BytesIO()
         Image.fromarray(image).save(encoded, "BMP")

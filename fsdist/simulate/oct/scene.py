@@ -186,7 +186,7 @@ def _place(
     if defect == "lifted":
         rows = np.flatnonzero((outer < nearest + 0.3 * depth_um).mean(axis=1) > 0.3)
         lift_row = int(np.quantile(rows, traits.lift_at)) if len(rows) else shape[0] // 2
-        away = motion.lifting_um(of_motion, shape[0], lift_row, depth_um)
+        away += motion.lifting_um(of_motion, shape[0], lift_row, depth_um)
     finger_shift = (shift + away).astype(np.float32)[:, None]
     return _Placement(glass + shift, bulk + finger_shift, outer + finger_shift, moved, lift_row)
 
