@@ -89,6 +89,7 @@ def train(
 def detect(
     store: StoreArgument,
     model: ModelArgument,
+    where: WhereOption = None,
     any_sensor: Annotated[
         bool, typer.Option("--any-sensor", help="Also judge sensors that the model has not seen.")
     ] = False,
@@ -98,7 +99,9 @@ def detect(
     run: Any,
 ) -> None:
     """Give each scan a liveness and a prediction."""
-    conclude(fsdist.detect(store, model, any_sensor=any_sensor, **run), as_json, list_all)
+    conclude(
+        fsdist.detect(store, model, where=where, any_sensor=any_sensor, **run), as_json, list_all
+    )
 
 
 @app.command()
@@ -148,7 +151,7 @@ def _print_model(training: "Training", model: str) -> None:
 
 def _print_rates(scans: "Rates", touches: "Rates | None") -> None:
     def titled(rates: "Rates") -> dict[str, "Rate"]:
-        lines = {}
+        lines: dict[str, Rate] = {}
         for name, title in _RATES.items():
             if name == "apcer":
                 lines |= {f"APCER of {m}": rate for m, rate in rates.apcer_by_material.items()}

@@ -26,7 +26,7 @@ from fsdist.store.scans import read_arrays
 from fsdist.variables.extraction import FAKE_SIGNS
 from fsdist.variables.prints import PAPER_FEATURES
 
-_NETWORK_VOTE = 0.5  # of the texture's: the network needs more fingers to learn from
+NETWORK_VOTE = 0.5  # of the texture's: the network needs more fingers to learn from
 
 
 class Part(NamedTuple):
@@ -160,7 +160,7 @@ def _network(network: Network) -> Part:
         raise FsdistError(f"The model's network is damaged ({error}). Train it again.") from None
     settings = {"method": deep.METHOD_VERSION, "weights": hasher.hexdigest()}
     return Part(
-        "network", settings, partial(deep.describe_with, network), Family(length, _NETWORK_VOTE)
+        "network", settings, partial(deep.describe_with, network), Family(length, NETWORK_VOTE)
     )
 
 

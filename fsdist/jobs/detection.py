@@ -22,6 +22,7 @@ from fsdist.store.folder import Store
 from fsdist.store.records import as_rows
 from fsdist.store.runs import record_run
 from fsdist.store.scanners import stored_optics
+from fsdist.store.selection import select
 
 DETECT = "detect"
 
@@ -30,9 +31,14 @@ _NOTHING_MEASURED = "none of the model's features could be measured. Is there a 
 
 
 def detect(
-    store: Location, model: Location, *, any_sensor: bool = False, **options: Unpack[RunOptions]
+    store: Location,
+    model: Location,
+    *,
+    where: str | None = None,
+    any_sensor: bool = False,
+    **options: Unpack[RunOptions],
 ) -> Summary:
-    """Give each scan its `liveness` and `prediction` by the model in the file `model`.
+    """Give each scan, or each that meets `where`, its `liveness` and `prediction` by `model`.
 
     A scan of another resolution or sensor fails with that cause. `any_sensor` allows the sensor.
     """
@@ -42,11 +48,14 @@ def detect(
     step = Step(DETECT, {"model": model_digest(loaded)})
     with Run(**options) as run:
         contents = run.contents(target)
-        scans = contents.metadata.loc[contents.usable.index]
-        summary = Summary(DETECT, run.dry_run, failed=contents.catalog["_error"].dropna().to_dict())
+        errors = contents.catalog["_error"]
+        if where is not None:
+            errors = errors[select(run.table(target), where).index]
+        scans = contents.metadata.loc[errors.index[errors.isna()]]
+        summary = Summary(DETECT, run.dry_run, failed=errors.dropna().to_dict())
         refused = loaded.card.mismatches(scans, any_sensor)
         if len(refused) == len(scans) > 0:
-            raise FsdistError(f"{model} fits no scan of this store: {refused.iloc[0]}")
+            raise FsdistError(f"{model} fits none of these scans: {refused.iloc[0]}")
         summary.failed |= refused.to_dict()
         todo = _left_to_do(run, target, step, scans.drop(refused.index), summary)
         summary.scans = len(todo)
@@ -129,7 +138,7 @@ def _judged(model: Model, features: Array, frames: pd.DataFrame) -> pd.DataFrame
         **_decisions("", evidence.frames),
         "trained_on": frames["_digest"].isin(model.trained_on).to_numpy(),
         "_touch": frames["_touch"].to_numpy(),
-        "_error": np.where(answered, None, _NOTHING_MEASURED),
+        "_error": [None if ok else _NOTHING_MEASURED for ok in answered],
     }
     if touches.moving.any():
         in_a_touch = touches.moving[touches.numbers]

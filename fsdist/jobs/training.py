@@ -2,28 +2,25 @@
 
 import math
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Unpack, cast
 
 import numpy as np
 import pandas as pd
 
-import fsdist
 from fsdist.errors import FsdistError
 from fsdist.jobs.descriptors import Columns, Vectors, add_steps, descriptor_of, require_deep_extra
 from fsdist.jobs.machine import Run, RunOptions
 from fsdist.jobs.summary import Summary
-from fsdist.liveness.card import Card, Method, TrainingData
+from fsdist.liveness.card import Card, Method
 from fsdist.liveness.classifiers import CLASSIFIERS, PAPER_CLASSIFIERS
 from fsdist.liveness.classifiers.classifier import Array
-from fsdist.liveness.detector import as_liveness
 from fsdist.liveness.fitting import Variants
-from fsdist.liveness.folds import groups_of
-from fsdist.liveness.model import Model, fit_detectors
+from fsdist.liveness.learning import fit_model
+from fsdist.liveness.model import Model
 from fsdist.liveness.model_file import require_room_for_model, save_model
-from fsdist.liveness.rates import UNKNOWN_MATERIAL, Rates, error_rates
-from fsdist.liveness.touches import touches_of
-from fsdist.liveness.training_set import require_both_labels, sensors_of, training_set
+from fsdist.liveness.rates import Rates
+from fsdist.liveness.training_set import require_both_labels, training_set
 from fsdist.locations import Location
 from fsdist.prints.deep.weights import DEFAULT_NETWORK, fetch_network, network_title
 from fsdist.prints.texture.variants import VARIANT_COUNT
@@ -86,43 +83,19 @@ def train(
             return Training(summary)
         features, variants, usable = _examples(run, source, descriptor, chosen.loc[scans], summary)
 
-    training = Training(summary)
-    live = (usable["label"] == "live").to_numpy()
-    groups, touches = groups_of(usable, live), touches_of(usable)
-    materials = usable.reindex(columns=["material"])["material"].astype("str")
-    detectors, held_out = fit_detectors(
-        features, live, groups.numbers, touches, classifier, descriptor.families, variants
+    identity = descriptor.identity.model_copy(
+        update={"network": network_title(name) if weights else None}
     )
-    training.validated = error_rates(live, as_liveness(held_out.frames), groups.numbers, materials)
-    if touches.moving.any():
-        first = touches.first
-        training.validated_touches = error_rates(
-            live[first], as_liveness(held_out.touches), groups.numbers[first], materials.iloc[first]
-        )
-    training.card = Card(
-        written_by=f"fsdist {fsdist.__version__}",
-        features=descriptor.identity.model_copy(
-            update={"network": network_title(name) if weights else None}
-        ),
-        classifier=classifier,
-        settings={part: dict(detector.settings) for part, detector in detectors.items()},
-        sensors=sensors_of(usable),
-        resolutions=sorted(usable["ppi"].unique()) if source.kind == "prints" else [],
-        optics=stored_optics(source) if source.kind == "oct" else None,
-        training=TrainingData(
-            live=live.sum(),
-            spoof=(~live).sum(),
-            materials=materials[~live].fillna(UNKNOWN_MATERIAL).value_counts().to_dict(),
-            grouped_by=groups.by,
-            groups=len(set(groups.numbers)),
-        ),
-        validated=asdict(training.validated),
-        validated_touches=training.validated_touches and asdict(training.validated_touches),
+    optics = stored_optics(source) if source.kind == "oct" else None
+    fitted = fit_model(
+        usable, features, identity, classifier, descriptor.families, variants, optics
     )
-    save_model(Model(training.card, detectors, frozenset(digests[usable.index]), weights), model)
-    summary.notes += [groups.note] if groups.note else []
+    save_model(
+        Model(fitted.card, fitted.detectors, frozenset(digests[usable.index]), weights), model
+    )
+    summary.notes += fitted.notes
     summary.seconds = time.perf_counter() - started
-    return training
+    return Training(summary, fitted.card, fitted.validated, fitted.validated_touches)
 
 
 def _settled(

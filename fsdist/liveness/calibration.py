@@ -6,32 +6,40 @@ from fsdist.liveness.classifiers.classifier import Array
 from fsdist.liveness.detector import Calibration
 from fsdist.liveness.folds import Flags
 
-# However cleanly the folds separate, a typical print is given odds of no more than 150 to 1.
+# However cleanly the folds separate, a typical print is given odds of about 150 to 1 at most.
 _MOST_EVIDENCE = 5.0
 # A detector no better than chance still ranks, but all its answers stay near 50.
 _LEAST_EVIDENCE = 0.01
 _BLUR = 0.5  # of each label's deviation
+_ROOM_FOR_LIVE = 3.0  # deviations
+_STRICTEST = 5 / 8  # of the way from the mean spoof to the mean live finger
 
 
 def calibrate(scores: Array, live: Flags, trust: float = 1.0) -> Calibration:
-    """Put the threshold where live and spoof errors are equally likely, or `trust` of the way.
+    """Move the threshold from 0, by `trust`, to where both errors are equally likely.
 
-    Counting errors would leave it to the one or two worst prints, or anywhere in an empty gap.
-    So each score is first blurred in proportion to the spread of its label.
+    Tomorrow's live fingers will be like today's, but its spoofs may not be. So where the live
+    scores leave room to spare, the threshold rises into it.
     """
+    lives, spoofs = scores[live], scores[~live]
+    spread = float(scores.std()) or 1.0
+    gap = lives.mean() - spoofs.mean()
+    strict = min(lives.mean() - _ROOM_FOR_LIVE * lives.std(), spoofs.mean() + _STRICTEST * gap)
+    threshold = max(trust * _equal_errors(lives, spoofs, spread), strict)
+    variance = max((lives.var() + spoofs.var()) / 2, gap**2 / (2 * _MOST_EVIDENCE), 1e-12)
+    return Calibration(float(threshold), float(max(gap / variance, _LEAST_EVIDENCE / spread)))
+
+
+def _equal_errors(lives: Array, spoofs: Array, spread: float) -> float:
+    """Blur each score first: a count of errors would rest on the one or two worst prints."""
+    from scipy.optimize import brentq
     from scipy.special import ndtr
 
-    lives, spoofs = scores[live], scores[~live]
-    spread = scores.std() or 1.0
     live_blur, spoof_blur = (_BLUR * max(part.std(), 0.1 * spread) for part in (lives, spoofs))
-    low, high = scores.min() - spread, scores.max() + spread
-    for _ in range(40):
-        threshold = (low + high) / 2
+
+    def excess_refused(threshold: float) -> float:
         refused = ndtr((threshold - lives) / live_blur).mean()
-        accepted = ndtr((spoofs - threshold) / spoof_blur).mean()
-        low, high = (threshold, high) if refused < accepted else (low, threshold)
-    gap = lives.mean() - spoofs.mean()
-    variance = max((lives.var() + spoofs.var()) / 2, abs(gap) ** 2 / (2 * _MOST_EVIDENCE), 1e-12)
-    return Calibration(
-        float(trust * threshold), float(np.maximum(gap / variance, _LEAST_EVIDENCE / spread))
-    )
+        return refused - ndtr((spoofs - threshold) / spoof_blur).mean()
+
+    scores = np.concatenate([lives, spoofs])
+    return brentq(excess_refused, scores.min() - spread, scores.max() + spread)

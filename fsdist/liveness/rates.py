@@ -1,6 +1,8 @@
 """The error rates of LivDet and of ISO/IEC 30107-3."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,6 +37,15 @@ class Rates:
     """The error where a threshold makes ferrlive and ferrfake equal."""
     no_answer: Rate
     apcer_by_material: dict[str, Rate]
+
+    def as_dict(self) -> dict[str, Any]:
+        def plain(rates: Mapping[str, Any]) -> dict[str, Any]:
+            return {
+                name: rate._asdict() if isinstance(rate, Rate) else plain(rate)
+                for name, rate in rates.items()
+            }
+
+        return plain(vars(self))
 
 
 def error_rates(

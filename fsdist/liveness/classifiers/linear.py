@@ -47,7 +47,7 @@ CLASSIFIER = Classifier(
     score,
     [{"penalty": 3e-5}],
     {"slopes": ("features",), "offset": ()},
-    most_rows=16_000,
+    most_rows=12_000,
     # Its own boundary is already balanced, and a few people make a noisy estimate of another.
     threshold_trust=0.5,
 )

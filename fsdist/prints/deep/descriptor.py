@@ -19,7 +19,10 @@ def length_of(network: Network) -> int:
     """Return the length of a description. A broken network raises ValueError or KeyError."""
     channels = widths(network)
     last = [
-        layer for stage, _, layers in blocks(network) if stage == LAST_STAGE for layer in layers
+        layer
+        for stage, _, layers in blocks(network)
+        if stage == LAST_STAGE
+        for layer in layers[-2:]
     ]
     return 2 * len(_VIEWS_PPI) * sum(channels[layer] for layer in last)
 

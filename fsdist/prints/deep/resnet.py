@@ -21,7 +21,7 @@ class ResNet:
         }
 
     def activations(self, image: Floats) -> Floats:
-        """Return what each layer of the last stage gives, as (places, channels)."""
+        """Return what the last stage gives within and after each block, as (places, channels)."""
         kept = []
         with _one_thread(), torch.inference_mode():
             maps = self._convolve(torch.from_numpy(image)[None, None], "conv1", stride=2)
@@ -37,7 +37,7 @@ class ResNet:
                     if layer == layers[-1]:
                         maps += bypassed
                     maps.relu_()
-                    if stage == LAST_STAGE:
+                    if stage == LAST_STAGE and layer in layers[-2:]:
                         kept.append(maps[0].flatten(1).T)
             return torch.cat(kept, dim=1).numpy()
 

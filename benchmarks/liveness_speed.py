@@ -1,0 +1,96 @@
+"""How long the spoof detectors take for a print, on one core."""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import fsdist
+from benchmarks.liveness_baselines import local_binary_patterns
+from benchmarks.measuring import Figure, least_seconds, real_data
+from fsdist.prints.deep.descriptor import describe_with
+from fsdist.prints.deep.weights import DEFAULT_NETWORK, fetch_network
+from fsdist.prints.texture.descriptor import describe_texture
+from fsdist.prints.texture.vectors import print_vector
+
+timed = partial(least_seconds, runs=3, clock=time.process_time)
+
+
+def each(function, images):
+    return lambda: [function(image) for image in images]
+
+
+def against(ours, theirs, count):
+    return (
+        f"{theirs / ours:.1f}x ({1000 * ours / count:.0f} against {1000 * theirs / count:.0f} ms)"
+    )
+
+
+def whole_job(files, images, size) -> Figure:
+    """Time `detect` from the stored pixels to the published table, with a worker in this process."""
+    from distributed import Client
+
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Client(
+            processes=False,
+            n_workers=1,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            protocol="inproc",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        ) as client,
+    ):
+        store, model = Path(scratch, "store"), Path(scratch, "model")
+        count = fsdist.ingest_prints(files, store, ppi=500, client=client).scans
+        fsdist.train(store, model, limit=20, client=client)
+        ours, theirs = timed(
+            partial(fsdist.detect, store, model, force=True, client=client),
+            each(local_binary_patterns, images),
+        )
+    ratio = against(ours / count, theirs / len(images), 1)
+    return Figure(
+        f"`detect` with `texture`, the whole job, {size}, against local binary patterns",
+        ratio,
+        "2x",
+        "real",
+    )
+
+
+def figures() -> Iterator[Figure]:
+    if (data := real_data()) is None:
+        return
+    for folder, ppi, count in (("biometrika/Training", 500, 12), ("hiscan", 1000, 4)):
+        files = sorted((data / "prints" / folder).rglob("*.png"))
+        images = [
+            np.array(Image.open(file).convert("L"))
+            for file in files[:: len(files) // count][:count]
+        ]
+        size = "x".join(map(str, images[0].shape[::-1]))
+        texture = each(partial(print_vector, describe_texture, ppi=ppi), images)
+        ours, theirs = timed(texture, each(local_binary_patterns, images))
+        yield Figure(
+            f"`texture` features, {size}, against local binary patterns",
+            against(ours, theirs, count),
+            data="real",
+        )
+        if ppi == 500:
+            yield whole_job(data / "prints" / folder, images, size)
+        if find_spec("torch"):
+            from fsdist.prints.deep.resnet import ResNet
+
+            network = fetch_network(DEFAULT_NETWORK)
+            deep = each(partial(print_vector, partial(describe_with, network), ppi=ppi), images)
+            bare = each(ResNet(network).activations, [image.astype(np.float32) for image in images])
+            *ours, theirs = timed(texture, deep, bare)
+            yield Figure(
+                f"`deep` features, {size}, against one pass of the bare network's three stages",
+                against(sum(ours), theirs, count),
+                data="real",
+            )

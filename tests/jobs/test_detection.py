@@ -1,0 +1,187 @@
+import shutil
+
+import numpy as np
+import pytest
+
+import fsdist
+from fsdist.errors import FsdistError
+from fsdist.liveness.model_file import load_model
+from fsdist.prints.texture import descriptor
+from fsdist.store.table import read_table
+from tests.spoof_stores import grainy_print, save, write_database, write_resnet
+
+PATTERN = "{subject}_{impression}"
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory, client):
+    folder = tmp_path_factory.mktemp("trained")
+    write_database(folder / "files")
+    shutil.copy(folder / "files/Testing/Live/7_0.png", folder / "files/Training/Live/5_9.png")
+    fsdist.ingest_prints(
+        folder / "files", folder / "store", ppi=500, pattern=PATTERN, client=client
+    )
+    training = fsdist.train(folder / "store", folder / "model", where="split = 'train'")
+    return folder, training
+
+
+@pytest.fixture
+def store(trained, tmp_path):
+    return shutil.copytree(trained[0] / "store", tmp_path / "store")
+
+
+@pytest.fixture
+def model(trained):
+    return trained[0] / "model"
+
+
+@pytest.fixture
+def ingest(tmp_path, client):
+    def ingest(images, ppi=500, **options):
+        for name, image in images.items():
+            save(tmp_path / "new", name, image)
+        fsdist.ingest_prints(
+            tmp_path / "new", tmp_path / "other", ppi=ppi, client=client, **options
+        )
+        return tmp_path / "other"
+
+    return ingest
+
+
+def prints(*names):
+    rng = np.random.default_rng(len(names))
+    return {name: grainy_print(rng, live=True) for name in names}
+
+
+def test_the_model_records_its_training_but_names_nobody(trained, model):
+    card = load_model(model).card
+    assert (card.training.live, card.training.materials) == (12, {"latex": 12})
+    assert (card.resolutions, card.training.grouped_by) == ([500], "subject")
+    assert card.validated["accuracy"]["value"] == 1
+    assert list(trained[1].summary.lists.values()) == [["Training/Live/5_9"]]
+    assert b"Training/" not in model.read_bytes()
+
+
+def test_evaluation_leaves_out_what_was_trained_on(store, model):
+    assert fsdist.detect(store, model).counts == {"live": 17, "spoof": 16}
+    evaluation = fsdist.evaluate(store)
+    assert (evaluation.scans, evaluation.rates.accuracy.value) == (9, 1)
+    assert evaluation.left_out == {"that the model was trained on": 24}
+
+
+def test_features_are_computed_once(store, model, tmp_path):
+    assert fsdist.train(store, tmp_path / "again", where="split = 'train'").summary.bytes == 0
+    assert fsdist.detect(store, model).bytes == 9 * 80 * 80
+    again = fsdist.detect(store, tmp_path / "again")
+    assert (again.scans, again.skipped) == (0, 33)
+    assert fsdist.detect(store, model, force=True).bytes == 33 * 80 * 80
+
+
+def test_a_trial_and_a_dry_run_do_only_what_they_say(store, model, tmp_path):
+    assert fsdist.detect(store, model, dry_run=True).scans == 33
+    assert fsdist.train(store, tmp_path / "dry", dry_run=True).card is None
+    assert not (tmp_path / "dry").exists()
+    assert fsdist.detect(store, model, limit=5).left == 28
+    assert read_table(store)["liveness"].count() == 5
+    assert fsdist.train(store, tmp_path / "trial", limit=12).card.training.live == 6
+
+
+def test_another_model_replaces_the_predictions(store, model, tmp_path):
+    fsdist.detect(store, model)
+    fsdist.train(store, tmp_path / "paper", classifier="knn", where="subject < '4'")
+    assert fsdist.detect(store, tmp_path / "paper").scans == 33
+    assert read_table(store)["trained_on"].sum() == 16
+
+
+def test_blank_and_tiny_images_get_a_reason_and_no_prediction(ingest, model):
+    odd = {"blank": np.full((90, 90), 200, np.uint8), "tiny": prints("a")["a"][:30, :30]}
+    store = ingest(prints("good") | odd)
+    assert set(fsdist.detect(store, model).failed) == {"blank", "tiny"}
+    table = read_table(store)
+    assert table["prediction"].fillna("").tolist() == ["", "live", ""]
+    assert table["liveness"].count() == 1
+    assert "blank" in table["reason"]["blank"]
+
+
+def test_a_store_of_blanks_alone_fails_scan_by_scan(ingest, model):
+    assert list(fsdist.detect(ingest({"blank": np.zeros((90, 90), np.uint8)}), model).failed) == [
+        "blank"
+    ]
+
+
+def test_another_resolution_is_refused_with_the_cause(ingest, model):
+    with pytest.raises(FsdistError, match=r"1000 ppi.*trained at 500"):
+        fsdist.detect(ingest(prints("a"), ppi=1000), model)
+
+
+def test_another_sensor_is_refused_unless_the_user_insists(ingest, tmp_path):
+    write_database(tmp_path / "new" / "Biometrika")
+    store = ingest(prints("Italdata/Live/a"))
+    with pytest.raises(FsdistError, match="several sensors"):
+        fsdist.train(store, tmp_path / "model")
+    fsdist.train(store, tmp_path / "model", where="sensor = 'biometrika'", classifier="knn")
+    assert (
+        "sensor is italdata" in fsdist.detect(store, tmp_path / "model").failed["Italdata/Live/a"]
+    )
+    assert not fsdist.detect(store, tmp_path / "model", where="sensor = 'biometrika'").failed
+    assert not fsdist.detect(store, tmp_path / "model", any_sensor=True).failed
+    assert read_table(store)["status"]["Italdata/Live/a"] == "ok"
+
+
+def test_a_model_of_older_features_is_refused(store, model, monkeypatch):
+    monkeypatch.setattr(descriptor, "METHOD_VERSION", descriptor.METHOD_VERSION + 1)
+    with pytest.raises(FsdistError, match="Train it again"):
+        fsdist.detect(store, model)
+
+
+def test_a_touch_gets_one_decision_which_a_new_frame_renews(ingest, model, client):
+    blank = {"a_0": np.zeros((80, 80), np.uint8)}
+    store = ingest(prints("a_1", "a_2", "b_1", "b_2", "c_1") | blank, pattern="{touch}_{frame}")
+    fsdist.detect(store, model)
+    before = read_table(store)["touch_liveness"]
+    assert before["a_1"] == before["a_2"] != before["b_1"]
+    assert np.isnan(before["c_1"])
+    ingest({"b_3": grainy_print(np.random.default_rng(0), False)}, pattern="{touch}_{frame}")
+    fsdist.detect(store, model, client=client)
+    after = read_table(store)["touch_liveness"]
+    assert after["b_1"] == after["b_3"] < before["b_1"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"method": "signs"}, "does not fit"),
+        ({"method": "texture", "classifier": "svm"}, "--classifier is for"),
+        ({"classifier": "forest"}, "must be one of"),
+        ({"where": "split = 'tarin'"}, "No scan meets"),
+        ({"where": "split = 'test'"}, "--include-test"),
+    ],
+)
+def test_what_cannot_be_trained_is_refused_with_the_cause(store, tmp_path, options, cause):
+    with pytest.raises(FsdistError, match=cause):
+        fsdist.train(store, tmp_path / "model", **options)
+
+
+def test_a_deep_model_holds_all_that_detection_needs(store, tmp_path, client):
+    pytest.importorskip("torch", reason="torch is needed: install fsdist[deep]")
+    write_resnet(tmp_path / "resnet")
+    training = fsdist.train(store, tmp_path / "deep", network=tmp_path / "resnet", client=client)
+    shutil.rmtree(tmp_path / "resnet")
+    fsdist.detect(store, tmp_path / "deep", client=client)
+    assert training.card.features.network == "resnet"
+    assert fsdist.evaluate(store).rates.accuracy.value == 1
+
+
+def test_oct_volumes_are_told_by_their_signs(tmp_path, model, client):
+    fsdist.write_volumes(tmp_path / "files", 16, fakes=0.5)
+    store = tmp_path / "oct"
+    fsdist.ingest_oct(
+        tmp_path / "files", store, metadata=tmp_path / "files/truth.csv", client=client
+    )
+    with pytest.raises(FsdistError, match="trained on prints"):
+        fsdist.detect(store, model)
+    fsdist.train(store, tmp_path / "signs", include_test=True, client=client)
+    fsdist.detect(store, tmp_path / "signs", client=client)
+    table = read_table(store).dropna(subset="prediction")
+    assert len(table) >= 12
+    assert (table["prediction"] == table["label"]).mean() > 0.85
