@@ -3,12 +3,15 @@
 import os
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
 import fsdist
 from fsdist.errors import FsdistError
+from fsdist.jobs.cluster import Cluster
 from fsdist.jobs.cluster.config import ClusterConfig
 from fsdist.jobs.cluster.existing import _connect
 from fsdist.profile.documents import read_toml
@@ -108,6 +111,13 @@ def test_a_wrong_worker_that_joins_late_stops_the_run_and_no_scan_is_blamed(
 def test_a_scheduler_without_workers_is_given_up_on(site, observer, store):
     with pytest.raises(FsdistError, match=r"has had no worker for 0\.5 s"):
         fsdist.screen(store, config=site.config(extra="wait_seconds = 0.5"))
+
+
+def test_workers_are_not_missed_while_the_driver_needs_none(site, observer):
+    with closing(Cluster(config=site.config(extra="wait_seconds = 0.1"))) as cluster:
+        client = cluster.connect()
+        time.sleep(0.7)
+        assert client.status == "running"
 
 
 def test_a_scheduler_that_dies_stops_the_run(tool, store, tmp_path):

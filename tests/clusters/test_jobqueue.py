@@ -3,10 +3,12 @@
 import os
 import signal
 import stat
+import sys
 import time
 import tomllib
 import urllib.error
 import urllib.request
+from functools import partial
 
 import dask
 import pytest
@@ -17,7 +19,7 @@ import fsdist
 from fsdist.errors import FsdistError
 from fsdist.jobs.batches import run_on_cluster
 from fsdist.jobs.cluster import Cluster
-from tests.clusters.rig import ROOT, assert_same_table, listening, wait_until
+from tests.clusters.rig import ROOT, assert_same_table, listening, running, wait_until
 
 RUN_JOB = """
 cp "$1" "$JOBS/$$.sh"
@@ -37,6 +39,10 @@ class Pbs:
     def install(self, name, body):
         (self.folder / name).write_text(f"#!/bin/bash\nJOBS={self.folder}\n{body}")
         (self.folder / name).chmod(0o700)
+
+    def hold_jobs(self):
+        self.install("qsub", 'echo 7 | tee -a "$JOBS/submitted"')
+        self.install("qdel", 'echo "$1" >>"$JOBS/cancelled"')
 
     def config(self, **changes):
         """The example, cut down to this machine."""
@@ -126,7 +132,7 @@ def test_the_cluster_is_closed_to_other_users(pbs, connect):
     for port in (ports["dashboard"], client.cluster.scheduler.http_server.port):
         with pytest.raises(urllib.error.HTTPError, match="404"):
             urllib.request.urlopen(f"http://127.0.0.1:{port}/health")
-    with pytest.raises(OSError, match="reset|closed|Timed out"):
+    with pytest.raises(OSError, match=r"reset|closed|Timed out"):
         Client(client.scheduler.address.replace("tls:", "tcp:"), timeout=0.5, set_as_default=False)
 
 
@@ -142,10 +148,11 @@ def test_a_refused_job_stops_the_run_with_the_systems_reason(pbs, store):
         fsdist.screen(store, config=pbs.config())
 
 
-def test_a_limit_on_jobs_leaves_the_run_to_those_it_has(pbs, store, reference):
+def test_a_limit_on_jobs_leaves_the_run_to_those_it_has(pbs, store, reference, caplog):
     pbs.install("qsub", f'[[ -e $JOBS/submitted ]] && echo "over the limit" >&2 && exit 1{RUN_JOB}')
     fsdist.screen(store, config=pbs.config(max_jobs=3))
     assert_same_table(store, reference[1])
+    assert "over the limit" in caplog.text
 
 
 def test_jobs_that_die_at_the_start_stop_the_run_and_their_logs_are_kept(pbs, store):
@@ -162,10 +169,21 @@ def test_nodes_with_another_version_are_refused(pbs, store, other_version):
 
 
 def test_jobs_that_never_start_are_given_up_on(pbs, store):
-    pbs.install("qsub", 'echo 7 | tee -a "$JOBS/submitted"')
-    pbs.install("qdel", 'echo "$1" >>"$JOBS/cancelled"')
+    pbs.hold_jobs()
     with pytest.raises(FsdistError, match=r"No job has had a worker for 0\.5 s"):
         fsdist.screen(store, config=pbs.config(wait_seconds=0.5))
+
+
+def test_ctrl_c_cancels_the_jobs_and_is_not_reported_as_success(pbs, store):
+    pbs.hold_jobs()
+    command = [sys.executable, "-m", "fsdist", "screen", store, "--config", pbs.config()]
+    # A test runner in the background hands down an ignored SIGINT.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with running(command, preexec_fn=heed_ctrl_c) as driver:
+        wait_until(lambda: pbs.jobs("submitted"))
+        driver.send_signal(signal.SIGINT)
+        assert driver.wait(timeout=120) == 130
+    assert pbs.jobs("cancelled") == ["7"]
 
 
 def test_an_unknown_interface_is_named(pbs, store):

@@ -102,7 +102,7 @@ class Scheduler(_Table):
     tls: Tls | None = None
     connect_seconds: Seconds = 3
     wait_seconds: Seconds = 300
-    """How long the scheduler may be without a worker."""
+    """How long work may wait with no worker."""
 
 
 class JobQueue(_Table):

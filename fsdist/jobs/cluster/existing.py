@@ -1,5 +1,6 @@
 """A scheduler that someone else has started."""
 
+import asyncio
 import logging
 import re
 import socket
@@ -23,6 +24,7 @@ _TOPIC = "fsdist-version"
 _CHECK_SECONDS = 0.5
 _NOTICE_SECONDS = 5
 _PROBE_SECONDS = 1
+_ANSWER_SECONDS = 10
 
 _log = logging.getLogger(__name__)
 
@@ -43,7 +45,7 @@ def require_same_version(client: Client) -> None:
 
 
 class _Roll:
-    """The workers that join during a run, and how long there has been none."""
+    """The workers that join during a run, and how long its work has waited for one."""
 
     def __init__(self, client: Client, scheduler: Scheduler) -> None:
         self._client, self._scheduler = client, scheduler
@@ -55,10 +57,14 @@ class _Roll:
             client.register_plugin(_version_announcer(), name=_TOPIC)
 
     async def call(self) -> None:
+        if not self._client.futures:  # The driver is at work alone, and may need nobody again.
+            self._last_staffed = time.monotonic()
+            return
         _refuse_others("Worker ", self._versions)
         self._versions.clear()
-        if await self._client.nthreads():
-            self._last_staffed = time.monotonic()
+        with suppress(OSError):  # A scheduler that does not answer has no workers to offer.
+            if await asyncio.wait_for(self._client.nthreads(), _ANSWER_SECONDS):
+                self._last_staffed = time.monotonic()
         waited, address = time.monotonic() - self._last_staffed, self._scheduler.address
         if waited > self._scheduler.wait_seconds:
             raise FsdistError(

@@ -13,8 +13,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from dask_jobqueue.core import Job
 from distributed import Scheduler
 from distributed.scheduler import WorkerState
 
@@ -22,6 +22,9 @@ from fsdist.errors import FsdistError
 from fsdist.jobs.cluster.config import JobQueue
 from fsdist.jobs.cluster.job_scripts import ENDED_SUFFIX, LOG_SUFFIX, worker_job
 from fsdist.jobs.cluster.slurm import hopeless_jobs
+
+if TYPE_CHECKING:
+    from dask_jobqueue.core import Job
 
 _NOTICE_SECONDS = 20
 # Longer than a nanny takes to replace a worker that a scan has killed.
@@ -34,7 +37,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass
 class _Member:
-    job: Job
+    job: "Job"
     last_seen: float | None = None
     """When it last had a worker."""
 
@@ -56,7 +59,8 @@ class Fleet:
         """Why jobs have failed to start since one last did."""
         self._began = self._last_needed = self._last_served = time.monotonic()
         self._next_submission = self._next_inquiry = self._began
-        self._gave_notice = self._has_worked = False
+        self._has_worked = False
+        self._notices: set[str] = set()
 
     async def tend(self) -> None:
         """Submit and cancel jobs as needed. Raise if work waits and no worker will come."""
@@ -166,7 +170,14 @@ class Fleet:
         pause = min(_LONGEST_PAUSE_SECONDS, len(self._failures) ** 2 / 2)
         self._next_submission = time.monotonic() + pause
 
+    def _give_notice(self, message: str, detail: object) -> None:
+        if message not in self._notices:
+            self._notices.add(message)
+            _log.warning(message, detail)
+
     def _require_prospects(self) -> None:
+        if self._scheduler.workers and self._failures:
+            self._give_notice("Going on with fewer jobs for now. %r", self._failures[-1])
         if self._scheduler.workers or not self._ready_tasks():
             self._last_served = time.monotonic()
             return
@@ -178,6 +189,5 @@ class Fleet:
                 f"No job has had a worker for {self._queue.wait_seconds:g} s. Look at the queue, "
                 "or raise wait_seconds."
             )
-        if waited > _NOTICE_SECONDS and not self._gave_notice:
-            self._gave_notice = True
-            _log.warning("Waiting for a batch job to start. Their logs go to %s.", self._folder)
+        if waited > _NOTICE_SECONDS:
+            self._give_notice("Waiting for a batch job to start. Logs go to %s.", self._folder)

@@ -3,15 +3,19 @@
 import shlex
 import sys
 from datetime import timedelta
+from functools import cache
 from importlib import import_module
 from math import ceil
 from pathlib import Path
-from typing import Any
-
-from dask_jobqueue.core import Job
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+from unittest.mock import patch
 
 import fsdist
 from fsdist.jobs.cluster.config import JobQueue
+
+if TYPE_CHECKING:
+    from dask_jobqueue.core import Job
 
 KEYS_FILE = "keys.pem"
 ENDED_SUFFIX = ".ended"
@@ -28,11 +32,11 @@ _JOB_CLASSES = {
 }
 
 
-def job_class(queue: JobQueue) -> type[Job]:
-    return getattr(import_module(f"dask_jobqueue.{queue.system}"), _JOB_CLASSES[queue.system])
+def job_class(queue: JobQueue) -> type["Job"]:
+    return getattr(_import_quietly(f"dask_jobqueue.{queue.system}"), _JOB_CLASSES[queue.system])
 
 
-def worker_job(queue: JobQueue, folder: Path, scheduler: str, name: str) -> Job:
+def worker_job(queue: JobQueue, folder: Path, scheduler: str, name: str) -> "Job":
     """Describe a job whose workers join `scheduler`. Awaiting it submits it.
 
     The job reads its keys from `folder`, and leaves its log there and a mark when it ends.
@@ -67,6 +71,13 @@ def worker_job(queue: JobQueue, folder: Path, scheduler: str, name: str) -> Job:
         log_directory=str(folder),
         **_request(queue),
     )
+
+
+@cache
+def _import_quietly(module: str) -> ModuleType:
+    """On import, dask-jobqueue makes Ctrl-C exit with status 0, or fails off the main thread."""
+    with patch("signal.signal"):
+        return import_module(module)
 
 
 def _request(queue: JobQueue) -> dict[str, Any]:
