@@ -32,7 +32,7 @@ def against(ours, theirs, count):
 
 
 def whole_job(files, images, size) -> Figure:
-    """Time `detect` from the stored pixels to the published table, with a worker in this process."""
+    """Time `detect` from stored pixels to the published table, on a worker in this process."""
     from distributed import Client
 
     with (
