@@ -1,0 +1,25 @@
+"""A hint to the processor that voxels will soon be read."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+CACHE_LINE = 64
+
+
+@intrinsic
+def prefetch(_typing: Any, _address: Any) -> Any:
+    """Start loading the cache line at an address. One that is not ours does no harm."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        pointer, integer = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, integer, integer, integer])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        for_reading, keep_near, data = integer(0), integer(2), integer(1)
+        builder.call(
+            function, [builder.inttoptr(arguments[0], pointer), for_reading, keep_near, data]
+        )
+
+    return types.void(types.intp), generate
