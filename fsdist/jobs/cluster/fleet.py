@@ -31,6 +31,7 @@ _NOTICE_SECONDS = 20
 _LOST_SECONDS = 120
 _LONGEST_PAUSE_SECONDS = 60
 _TRIES = 3
+_FEWER_JOBS = "Going on with fewer jobs for now: %r"
 
 _log = logging.getLogger(__name__)
 
@@ -102,6 +103,7 @@ class Fleet:
                 if not (self._members or self._has_worked):
                     raise FsdistError(refusal) from None
                 self._note_failure(refusal)
+                self._give_notice(_FEWER_JOBS, refusal)
             else:
                 self._members[name] = _Member(job)
 
@@ -177,7 +179,7 @@ class Fleet:
 
     def _require_prospects(self) -> None:
         if self._scheduler.workers and self._failures:
-            self._give_notice("Going on with fewer jobs for now. %r", self._failures[-1])
+            self._give_notice(_FEWER_JOBS, self._failures[-1])
         if self._scheduler.workers or not self._ready_tasks():
             self._last_served = time.monotonic()
             return

@@ -3,40 +3,35 @@
 import shlex
 import sys
 from datetime import timedelta
-from functools import cache
-from importlib import import_module
 from math import ceil
 from pathlib import Path
-from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from unittest.mock import patch
 
 import fsdist
 from fsdist.jobs.cluster.config import JobQueue
 
-if TYPE_CHECKING:
+# On import, dask-jobqueue makes Ctrl-C exit with status 0, or fails if this is not the main thread.
+with patch("signal.signal"):
+    from dask_jobqueue import htcondor, lsf, moab, oar, pbs, sge, slurm
     from dask_jobqueue.core import Job
 
 KEYS_FILE = "keys.pem"
 ENDED_SUFFIX = ".ended"
 LOG_SUFFIX = ".log"
 
-_JOB_CLASSES = {
-    "slurm": "SLURMJob",
-    "pbs": "PBSJob",
-    "sge": "SGEJob",
-    "lsf": "LSFJob",
-    "oar": "OARJob",
-    "moab": "MoabJob",
-    "htcondor": "HTCondorJob",
+JOB_CLASSES: dict[str, type[Job]] = {
+    "slurm": slurm.SLURMJob,
+    "pbs": pbs.PBSJob,
+    "sge": sge.SGEJob,
+    "lsf": lsf.LSFJob,
+    "oar": oar.OARJob,
+    "moab": moab.MoabJob,
+    "htcondor": htcondor.HTCondorJob,
 }
 
 
-def job_class(queue: JobQueue) -> type["Job"]:
-    return getattr(_import_quietly(f"dask_jobqueue.{queue.system}"), _JOB_CLASSES[queue.system])
-
-
-def worker_job(queue: JobQueue, folder: Path, scheduler: str, name: str) -> "Job":
+def worker_job(queue: JobQueue, folder: Path, scheduler: str, name: str) -> Job:
     """Describe a job whose workers join `scheduler`. Awaiting it submits it.
 
     The job reads its keys from `folder`, and leaves its log there and a mark when it ends.
@@ -48,7 +43,7 @@ def worker_job(queue: JobQueue, folder: Path, scheduler: str, name: str) -> "Job
         *queue.worker_arguments,
     ]
     mark_end = f"touch {shlex.quote(str(folder / (name + ENDED_SUFFIX)))}"
-    return job_class(queue)(
+    return JOB_CLASSES[queue.system](
         shlex.quote(scheduler),
         name=name,
         job_name="fsdist-worker",
@@ -71,13 +66,6 @@ def worker_job(queue: JobQueue, folder: Path, scheduler: str, name: str) -> "Job
         log_directory=str(folder),
         **_request(queue),
     )
-
-
-@cache
-def _import_quietly(module: str) -> ModuleType:
-    """On import, dask-jobqueue makes Ctrl-C exit with status 0, or fails off the main thread."""
-    with patch("signal.signal"):
-        return import_module(module)
 
 
 def _request(queue: JobQueue) -> dict[str, Any]:

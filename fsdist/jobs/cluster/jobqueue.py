@@ -17,7 +17,7 @@ from distributed import Client, Scheduler, Security, SpecCluster
 from fsdist.errors import FsdistError
 from fsdist.jobs.cluster.config import PLAIN_WORD, JobQueue
 from fsdist.jobs.cluster.fleet import Fleet
-from fsdist.jobs.cluster.job_scripts import KEYS_FILE, job_class
+from fsdist.jobs.cluster.job_scripts import JOB_CLASSES, KEYS_FILE
 from fsdist.jobs.cluster.settings import DASK_SETTINGS, HTTP_ADDRESS, dask_log_level
 from fsdist.jobs.cluster.watching import watched
 
@@ -32,7 +32,7 @@ class _QueueCluster(SpecCluster):
 @contextmanager
 def jobqueue_client(queue: JobQueue) -> Iterator[Client]:
     """Yield a client at once. Jobs are submitted as it gets tasks, and cancelled at the end."""
-    submit = shlex.split(job_class(queue).submit_command)[0]
+    submit = shlex.split(JOB_CLASSES[queue.system].submit_command)[0]
     if not shutil.which(submit):
         raise FsdistError(
             f"{submit} is not on the PATH. Run this on a machine that can submit {queue.system} "
