@@ -59,7 +59,7 @@ def _places(values: np.ndarray, now: float, least: float, most: float) -> np.nda
 def _costs(
     values: np.ndarray, places: np.ndarray, by_others: np.ndarray, good: np.ndarray, allowed: int
 ) -> np.ndarray:
-    """Count for each place the good scans rejected over the allowance, bad passed, good rejected."""
+    """Count at each place: good scans rejected beyond `allowed`, bad passed, good rejected."""
 
     def passing(among: np.ndarray) -> np.ndarray:
         ranked = np.sort(np.nan_to_num(values[among & ~by_others], nan=-np.inf))

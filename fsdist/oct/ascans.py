@@ -72,7 +72,7 @@ def peak_between(values: Levels, start: int, stop: int) -> int:
     best = np.int32(-(2**31))
     for z in range(len(window)):
         best = max(best, np.int32((window[z] << 16) | (0xFFFF - z)))
-    return start + 0xFFFF - (best & 0xFFFF)
+    return start + 0xFFFF - (int(best) & 0xFFFF)
 
 
 @step
@@ -104,7 +104,7 @@ def first_rise(values: Levels, start: int, lag: int, rise: float) -> int:
     for z in range(len(below)):
         rises = np.int16(below[z] - above[z]) > least
         height = max(height, np.int16(np.int16(_DEEPEST - z) * rises))
-    return start + _DEEPEST - height if height else -1
+    return start + _DEEPEST - int(height) if height else -1
 
 
 @step

@@ -7,7 +7,7 @@ from fsdist.oct.compiled import Grey, Indices, Levels, Map, step
 from fsdist.oct.lengths import Lengths
 
 _MOST_COLUMNS = 128  # more add time and no precision
-_SHADOW_SCALE = 100  # keeps fractions of a grey level in 16 bits
+_LEVELS = 30_000  # the range over which results are spread, to keep fractions in 16 bits
 
 
 @step
@@ -57,4 +57,23 @@ def shadows_under_glass(band: Grey, glass: Indices, size: Lengths, out: Levels) 
                     np.int32(third + c[z]),
                 )
             # The median leaves out a faulty A-scan.
-            out[y, column] = median_of_three(first, second, third) * (_SHADOW_SCALE / length)
+            middle = median_of_three(float(first), float(second), float(third))
+            out[y, column] = middle * (_LEVELS / (255 * length))
+
+
+@step
+def valleys_under_glass(band: Grey, glass: Indices, size: Lengths, out: Levels) -> None:
+    """Find the centre of the light at the glass, which a valley draws downwards."""
+    length = (size.surface + size.valley + 8) // 16 * 16
+    for y in range(SIDE):
+        for column in range(len(glass)):
+            x, start = SIDE * column, max(glass[column] - size.surface, 0)
+            a = band[y, x, start : start + length]
+            b, c = band[y, x + 1, start:], band[y, x + 2, start:]
+            mass, moment = np.float32(1), np.float32(0)
+            for z in range(len(a)):
+                # The median leaves out a faulty A-scan.
+                level = np.float32(max(min(a[z], b[z]), min(max(a[z], b[z]), c[z])))
+                mass += level * level
+                moment += level * level * np.float32(np.int32(z))
+            out[y, column] = (start + moment / mass) * (_LEVELS / band.shape[2])

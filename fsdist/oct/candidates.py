@@ -30,7 +30,8 @@ class Candidates(NamedTuple):
     contrast: Map
     noise: Map  # (band,)
     offset: Map  # (B-scan,); how much deeper its surface is than its band's
-    shadows: Levels  # (B-scan, column); the light that came back, on scanners with a glass
+    shadows: Levels  # (B-scan, column) with a glass, else no columns; the light from the skin
+    valleys: Levels  # the same; how far the skin is from the glass, on a scale of its own
 
 
 def find_candidates(slab: Grey, scanner: Scanner) -> Candidates:
@@ -38,7 +39,7 @@ def find_candidates(slab: Grey, scanner: Scanner) -> Candidates:
     bands, columns, depth = slab.shape[0] // SIDE, slab.shape[1] // SIDE, slab.shape[2]
     if depth > DEEPEST:
         raise ScanError(
-            f"the A-scans have {depth} voxels, and the limit is {DEEPEST}. Check the profile's axes."
+            f"A-scans of {depth} voxels are past the limit of {DEEPEST}. Check the profile's axes."
         )
     outer, inner, glass, peak, tissue, contrast = np.full((6, bands, columns), np.nan, np.float32)
     found = Candidates(
@@ -51,6 +52,7 @@ def find_candidates(slab: Grey, scanner: Scanner) -> Candidates:
         noise=np.full(bands, np.nan, np.float32),
         offset=np.full(SIDE * bands, np.nan, np.float32),
         shadows=np.zeros((SIDE * bands, columns if scanner.cover_glass else 0), np.int16),
+        valleys=np.zeros((SIDE * bands, columns if scanner.cover_glass else 0), np.int16),
     )
     if bands and columns and depth >= _SHALLOWEST:
         # Numba would compile once more for an array that can be written.
@@ -93,7 +95,7 @@ def _search(slab: Grey, size: Lengths, has_glass: bool, found: Candidates) -> No
         if on_glass:
             contact.pick_under_glass(smooth, glass, floor, noise, size, paths, merits, air, outer)
         else:
-            outer_layer.pick_in_air(smooth, course, floor, noise, size, air, outer)
+            outer_layer.pick_in_air(smooth, course, floor, size, air, outer)
         outer_layer.mend_strays(smooth, size, outer, course)
 
         for x in range(columns):
@@ -113,4 +115,5 @@ def _search(slab: Grey, size: Lengths, has_glass: bool, found: Candidates) -> No
         if on_glass:
             contact.part_from_glass(sharp, glass, air, size, work, found.outer[y])
             bscans.shadows_under_glass(band, glass, size, found.shadows[SIDE * y :])
+            bscans.valleys_under_glass(band, glass, size, found.valleys[SIDE * y :])
         bscans.offsets_along_z(band, outer, found.outer[y], surface, found.offset[SIDE * y :])

@@ -41,7 +41,7 @@ def pick_under_glass(
     for x in range(len(columns)):
         column = columns[x]
         glass[x] = peak_between(column, glass[x] - size.half_line, glass[x] + size.half_line + 1)
-        air[x] = air_above(column, glass[x], floor, noise, size)
+        air[x] = air_above(column, glass[x], floor, size)
         _list_choices(column, glass[x], air[x], noise, size, paths[0, x], merits[x])
     _best_path(paths[0], merits, size, paths[1], outer)
 
@@ -115,7 +115,7 @@ def _best_path(depths: Indices, merits: Map, size: Lengths, came: Indices, outer
                 if merits[x - 1, before] - cost > best:
                     best, came[x, now] = merits[x - 1, before] - cost, before
             merits[x, now] += best
-    last, choice = len(outer) - 1, np.int64(0)
+    last, choice = len(outer) - 1, int(np.int64(0))
     for other in range(CHOICES):
         choice = other if merits[last, other] > merits[last, choice] else choice
     for x in range(last, -1, -1):

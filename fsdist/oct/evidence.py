@@ -27,7 +27,7 @@ def score_layers(layers: Layers, scanner: Scanner) -> dict[str, float | np.ndarr
     """Return the scores and the evidence as floats, and the arrays of `MAP_DIMS`."""
     voxel, outer, found = scanner.voxel_um, layers.outer_depth, layers.candidates
     skin = ~np.isnan(outer)
-    loss, row = sudden_loss(skin, voxel.y)
+    loss, row = sudden_loss(outer, found.glass, voxel)
     # Away from the glass, the finger's own curves would pass for motion.
     away = outer - found.glass > _NEAR_GLASS_UM / voxel.z
     motion = measure_motion(np.where(away, np.float32(np.nan), outer), found.offset, voxel)
@@ -41,7 +41,7 @@ def score_layers(layers: Layers, scanner: Scanner) -> dict[str, float | np.ndarr
         "clearance_um": _quantile(outer, _NEAREST) * voxel.z - dead_zone_um,
         "motion_um": motion.whole,
         "tremor_um": motion.fast,
-        "slip_um": sideways_slip(found.shadows, skin, voxel),
+        "slip_um": sideways_slip(found, skin, voxel),
         "inner_contrast": _quantile(found.contrast[skin], 0.5),
         "thickness_um": _quantile(layers.inner_depth - outer, 0.5) * voxel.z,
         "outer_depth": outer,

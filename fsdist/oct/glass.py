@@ -1,7 +1,5 @@
 """The cover glass in one band: the topmost smooth line."""
 
-import numpy as np
-
 from fsdist.oct.compiled import Indices, step
 
 _TRIALS = 24

@@ -4,8 +4,6 @@ Speckle hides that rise in a single column. So the skin's thickness is found fir
 support of the columns around, and each column then places its own edge near it.
 """
 
-import numpy as np
-
 from fsdist.oct.ascans import mean_between, peak_between
 from fsdist.oct.compiled import Indices, Levels, Map, step
 from fsdist.oct.lengths import Lengths

@@ -14,7 +14,7 @@ VALLEY_UM = 110  # the deepest air gap between the glass and the skin that touch
 THINNEST_SKIN_UM = 80
 THICKEST_SKIN_UM = 850
 RIDGE_PERIOD_UM = 480
-STEEPEST_SLOPE = 1.0  # steeper skin sends next to no light back
+STEEPEST_SLOPE = 1.5  # steeper skin sends next to no light back
 _WIDEST_SUM = 6  # thirteen sums of nine grey levels fit in 16 bits
 
 

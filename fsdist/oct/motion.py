@@ -16,7 +16,7 @@ from fsdist.profile.scanner import VoxelSize
 
 RIDGE_PERIODS_UM = (300, 800)
 HIGHEST_RIDGES_UM = 32  # root mean square; 90 µm from crest to valley
-SHORTEST_UM = 900  # of skin along y, to tell motion from the finger's shape
+SHORTEST_UM = 800  # of skin along y, to tell motion from the finger's shape
 _CROSSING_RIDGES_UM = 5  # root mean square
 _PATCH_UM = 1000
 _STRAY_STEP_UM = 100
@@ -80,7 +80,8 @@ def _without_ridges(moved: Curve, step_um: float, highest_um: float) -> tuple[fl
 
 def _longest_run(flags: np.ndarray) -> tuple[int, int]:
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
-    return max(edges.tolist(), key=lambda run: run[1] - run[0], default=(0, 0))
+    first, stop = max(edges.tolist(), key=lambda run: run[1] - run[0], default=(0, 0))
+    return first, stop
 
 
 @lru_cache

@@ -20,6 +20,7 @@ from fsdist.oct.lengths import Lengths
 
 _STRONG_RISE = 0.3  # as a share of the column's greatest
 _ABOVE_NOISE = 3.0  # deviations
+_CLEARLY = 5.0  # deviations
 _MIRROR_SHARE = 0.85  # a mirror image is dimmer than this share of the brightest line
 _LINE_OVER_TISSUE = 1.9  # a surface is so much brighter than the epidermis under it
 # What lies above a reflection, as a share of it, is air below the first and tissue above the rest.
@@ -36,25 +37,33 @@ def first_line(column: Levels, floor: float, noise: float, size: Lengths) -> int
     """
     floor = max(floor, mean_between(column, len(column) - size.valley, len(column)))
     below = first_peak(column, size.mirror_zone, noise, size)
-    height, gap, sharp = 0.0, np.inf, False
+    height, above, under = 0.0, np.inf, np.inf
     if below >= 0:
-        height, sharp = column[below] - floor, _is_line(column, below, floor, size)
+        height, under = column[below] - floor, _just_under(column, below, size) - floor
         stop = max(below - size.surface, size.zero_delay + 1)
-        gap = mean_between(column, max(stop - size.valley, size.zero_delay), stop) - floor - noise
+        wide = mean_between(column, max(stop - size.valley, size.zero_delay), stop)
+        above = min(wide, mean_between(column, stop - size.surface, stop)) - floor - noise
+    is_line = height - above > _LINE_OVER_TISSUE * (under - above)
 
     top = size.zero_delay + size.half_line
     near = peak_between(column, top, size.mirror_zone + size.half_line)
     glare = column[near] - floor
-    rival = _MIRROR_SHARE * (greatest(column, size.mirror_zone) - floor)
-    surface_below = sharp and gap < _CLEAR_AIR * height and height > glare / 2
-    if near > top and glare > max(rival, _ABOVE_NOISE * noise) and not surface_below:
+    if (
+        near > top
+        and glare > _MIRROR_SHARE * (greatest(column, size.mirror_zone) - floor)
+        and column[near] - _just_under(column, near + size.surface // 2, size) > _CLEARLY * noise
+        and not (is_line and above < _CLEAR_AIR * height and height > glare / 2)
+    ):
         return peak_between(column, near, near + size.surface)
+
     # The mirror zone is too bright to show air, so a line just under it is taken on trust.
-    if below >= size.mirror_zone + size.surface:
-        gap = min(gap, mean_between(column, below - 2 * size.surface, below - size.surface) - floor)
-        if gap > (_BURIED_LINE if sharp else _BURIED_EDGE) * height:
-            return 0
-    return below
+    if below < size.mirror_zone + size.surface or height - above < 2 * _CLEARLY * noise:
+        return below
+    if is_line:
+        # Noise that fades with depth is no tissue: the epidermis would be brighter still.
+        deeper = _just_under(column, below + size.valley, size) - floor
+        return 0 if above > _BURIED_LINE * height and deeper < above + 3 * noise else below
+    return 0 if above > _BURIED_EDGE * height else below
 
 
 @step
@@ -62,7 +71,6 @@ def pick_in_air(
     columns: Levels,
     first: Indices,
     floor: float,
-    noise: float,
     size: Lengths,
     air: Map,
     outer: Indices,
@@ -71,7 +79,7 @@ def pick_in_air(
     for x in range(len(columns)):
         air[x], outer[x] = floor, first[x]
         if first[x] >= 0:
-            air[x] = air_above(columns[x], first[x], floor, noise, size)
+            air[x] = air_above(columns[x], first[x], floor, size)
 
 
 @step
@@ -91,13 +99,12 @@ def mend_strays(columns: Levels, size: Lengths, outer: Indices, course: Indices)
 
 
 @step
-def air_above(column: Levels, line: int, floor: float, noise: float, size: Lengths) -> float:
-    """Return the level of nothing, which a faulty A-scan raises for its whole column."""
-    bottom = max(floor, mean_between(column, len(column) - 2 * size.valley, len(column)))
+def air_above(column: Levels, line: int, floor: float, size: Lengths) -> float:
+    """Return the level of nothing, which fades with depth and which a faulty A-scan raises."""
     start = max(line - size.surface - 2 * size.valley, size.mirror_zone)
-    if line - size.surface - start < size.surface:
-        return min(bottom, floor + 2 * noise) if line > len(column) // 2 else bottom
-    return min(mean_between(column, start, line - size.surface), bottom + 2 * noise)
+    if line - size.surface - start >= size.surface:
+        return mean_between(column, start, line - size.surface)
+    return max(floor, mean_between(column, len(column) - 2 * size.valley, len(column)))
 
 
 @step
@@ -128,7 +135,6 @@ def first_peak(column: Levels, start: int, noise: float, size: Lengths) -> int:
 
 
 @step
-def _is_line(column: Levels, peak: int, air: float, size: Lengths) -> bool:
-    start = peak + size.surface // 2 + 1
-    under = mean_between(column, start, start + size.surface) - air
-    return column[peak] - air > _LINE_OVER_TISSUE * under
+def _just_under(column: Levels, peak: int, size: Lengths) -> float:
+    start = min(peak + size.surface // 2 + 1, len(column) - 1)
+    return mean_between(column, start, start + size.surface)

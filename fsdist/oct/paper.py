@@ -12,6 +12,7 @@ from fsdist.oct.neighbours import median_3x3
 VOXEL_UM = 2500 / 512
 RIDGE_DEPTH = 30  # Fd_max
 OUTLIER = np.float32(250)
+_FLAT = 0.01  # voxels; far under the precision of any candidate
 _GAUSSIAN = np.exp(-0.5 * (np.arange(-5, 6) / 7) ** 2)
 
 
@@ -31,8 +32,8 @@ def slight_shaking_score(relief: Map) -> float:
     known = np.where(np.isnan(relief), OUTLIER, relief)
     cleared = np.where(np.abs(known) <= RIDGE_DEPTH / 2, known, median_3x3(known))
     steps = np.subtract(cleared[:-1], cleared[1:], dtype=float)
-    # A flat row has no deviation. It counts for nothing if it is level, else without limit.
-    ratios = np.abs(steps.mean(axis=1)) / np.maximum(steps.std(axis=1), 1e-9)
+    # A flat row has no deviation. The floor makes it count for nothing if it is level.
+    ratios = np.abs(steps.mean(axis=1)) / np.maximum(steps.std(axis=1), _FLAT)
     return 100 - min(100.0, 10 * float((ratios**3).sum()) ** (1 / 3))
 
 

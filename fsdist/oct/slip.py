@@ -1,4 +1,4 @@
-"""A finger's sideways slip on a cover glass, from how the skin's shadows change along y.
+"""A finger's sideways slip on a cover glass, from how the skin's pattern changes along y.
 
 A steady finger's pattern changes little from one B-scan to the next. A slip shows as a pair of
 B-scans that match far better once shifted, or that differ far more than the pairs around them.
@@ -7,45 +7,52 @@ B-scans that match far better once shifted, or that differ far more than the pai
 import numpy as np
 
 from fsdist.oct.ascans import SIDE, lower_quartile, median_of_three
+from fsdist.oct.candidates import Candidates
 from fsdist.oct.compiled import Levels, Map, Mask, kernel, step
 from fsdist.oct.lengths import RIDGE_PERIOD_UM
 from fsdist.profile.scanner import VoxelSize
 
 _PAIR_UM = 20  # between the B-scans that are compared
 _FARTHEST_UM = 960
+_FEWEST_COLUMNS = 16
 _AROUND = 12  # pairs on each side, which tell the usual change
 _SUDDEN = 1.8  # times the usual change
+_LASTING = 0.7  # of a change must remain one B-scan further out on each side
 _SHIFT_GAIN = 0.35  # of the mismatch of unrelated B-scans; oblique ridges gain less
 _SHIFT_LEAVES = 0.6  # of the mismatch without a shift
 _SPIKE = 5  # times the mean step along x
-_RESTLESS = 0.04  # the share of pairs with a shift that chance does not reach
+_RESTLESS = 0.08  # the share of pairs with a shift that chance does not reach
 _BEST_MATCH = 0.15  # speckle leaves at least this, so a smaller change needs no search
 _LEAST_WIDTH = 0.3  # of the widest band of skin
 # Ridges that move by this much differ as unrelated B-scans do, if the change stays linear.
 _UNRELATED_UM = RIDGE_PERIOD_UM * 2**0.5 / (2 * np.pi)
 
 
-def sideways_slip(shadows: Levels, skin: Mask, voxel: VoxelSize) -> float:
+def sideways_slip(found: Candidates, skin: Mask, voxel: VoxelSize) -> float:
     """Return the largest move in µm between neighbouring B-scans, or NaN without glass or skin."""
-    column_um, apart = SIDE * voxel.x, max(1, round(_PAIR_UM / voxel.y))
-    if shadows.shape[1] < 16 or len(shadows) < 2 * _AROUND + apart or not skin.any():
+    (rows, columns), column_um = found.shadows.shape, SIDE * voxel.x
+    apart = max(1, round(_PAIR_UM / voxel.y))
+    if columns < _FEWEST_COLUMNS or rows < 2 * _AROUND + apart or not skin.any():
         return np.nan
     widths = skin.sum(axis=1)
-    counts = np.repeat(widths > _LEAST_WIDTH * widths.max(), SIDE)
-    farthest = min(round(_FARTHEST_UM / column_um), shadows.shape[1] // 4)
-    pattern = _pattern(shadows, max(1, round(RIDGE_PERIOD_UM / column_um)))
-    shift, jump = _largest_moves(pattern, counts, apart, farthest)
-    return max(shift * column_um, jump * _UNRELATED_UM)
+    varied = found.shadows.max(axis=1) > found.shadows.min(axis=1)
+    counts = np.repeat(widths > _LEAST_WIDTH * widths.max(), SIDE) & varied
+    farthest = min(round(_FARTHEST_UM / column_um), columns // 4)
+    reach = max(1, round(RIDGE_PERIOD_UM / column_um))
+    shift, jump = _largest_moves(_pattern(found.shadows, reach), counts, apart, farthest)
+    # Valleys come and go as the skin meets the glass, so only their shifts count.
+    of_valleys, _ = _largest_moves(_pattern(found.valleys, reach), counts, apart, farthest)
+    return max(max(shift, of_valleys) * column_um, jump * _UNRELATED_UM)
 
 
 @kernel
-def _pattern(shadows: Levels, reach: int) -> Map:
+def _pattern(profiles: Levels, reach: int) -> Map:
     """Take out the running mean along x, and with it the finger's outline and any flicker."""
-    rows, columns = shadows.shape
+    rows, columns = profiles.shape
     pattern, sums = np.empty((rows, columns), np.float32), np.zeros(columns + 1)
     calm = np.empty(columns, np.float32)
     for y in range(rows):
-        row, given = pattern[y], shadows[y]
+        row, given = pattern[y], profiles[y]
         for x in range(columns):
             row[x] = given[x]
         _drop_spikes(row, calm)
@@ -76,10 +83,10 @@ def _largest_moves(pattern: Map, counts: Mask, apart: int, farthest: int) -> tup
     changes, level = np.empty(pairs, np.float32), np.zeros(pattern.shape[1], np.float32)
     for y in range(pairs):
         changes[y] = _mismatch(pattern[y], pattern[y + apart])
-    longest = confirmed = shifted = 0
-    jump = 0.0
+    longest = confirmed = shifted = streak = 0
+    last_shifted, jump, slide = -apart - 1, 0.0, 0.0
     for y in range(1, pairs - 1):
-        if not (counts[y - 1] and counts[y + apart + 1]):
+        if not (counts[y - 1] and counts[y] and counts[y + apart] and counts[y + apart + 1]):
             continue
         before, after = pattern[y], pattern[y + apart]
         unrelated = np.hypot(_mismatch(before, level), _mismatch(after, level))
@@ -89,9 +96,16 @@ def _largest_moves(pattern: Map, counts: Mask, apart: int, farthest: int) -> tup
         shift = _shift_that_matches(before, after, changes[y], unrelated, farthest)
         if shift:
             longest, shifted = max(longest, shift), shifted + 1
-            if _shift_that_matches(earlier, later, wider, unrelated, farthest):
+            # Chance gives a match now and then, but not twice running.
+            twice = apart == 1 and last_shifted == y - 1
+            if twice or _shift_that_matches(earlier, later, wider, unrelated, farthest):
                 confirmed = max(confirmed, shift)
-        jump = max(jump, _sudden_part(min(changes[y], wider), changes, y) / (unrelated + 1e-6))
+            last_shifted = y
+        lasting = min(changes[y], wider) if wider > _LASTING * changes[y] else 0.0
+        sudden = _sudden_part(lasting, changes, y) / (unrelated + 1e-6)
+        # A slide adds up over B-scans. One odd B-scan touches no more than two pairs.
+        streak, slide = (streak + 1, slide + sudden / apart) if sudden else (0, 0.0)
+        jump = max(jump, sudden, slide if streak > 2 * apart else 0.0)
     return longest if shifted > max(_RESTLESS * pairs, 2) else confirmed, jump
 
 
@@ -122,4 +136,4 @@ def _mismatch(a: Map, b: Map) -> float:
     total = np.float32(0)
     for x in range(len(a)):
         total += abs(a[x] - b[x])
-    return total / len(a)
+    return float(total) / len(a)

@@ -46,9 +46,12 @@ def judge(evidence: Mapping[str, ArrayLike], thresholds: Thresholds) -> dict[str
 def defect_loads(values: Mapping[str, np.ndarray], limits: Thresholds) -> dict[str, np.ndarray]:
     """Return each defect's evidence as a multiple of its limit, in the order of `DEFECTS`."""
     intrusion = (limits.min_clearance_um - values["clearance_um"]) / _CLEARANCE_SCALE_UM
+    lifted = values["skin_loss"] / limits.max_skin_loss
+    # A scrap of skin too short to show its motion is no finger, unless a lift cut it short.
+    scrap = np.isnan(values["motion_um"]) & ~(lifted > 1)
     return {
-        "no_finger": limits.min_skin_share / np.maximum(values["skin_share"], 1e-9),
-        "lifted": values["skin_loss"] / limits.max_skin_loss,
+        "no_finger": limits.min_skin_share / np.maximum(values["skin_share"] * ~scrap, 1e-9),
+        "lifted": lifted,
         "shaken": np.fmax(
             values["motion_um"] / limits.max_motion_um, values["slip_um"] / limits.max_slip_um
         ),

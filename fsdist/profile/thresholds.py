@@ -10,16 +10,16 @@ class Thresholds(BaseModel):
 
     min_field_mm: NonNegativeFloat = 1.0
     min_skin_share: float = Field(default=0.08, gt=0, le=1)
-    max_skin_loss: PositiveFloat = 0.6
-    max_motion_um: PositiveFloat = 22
-    max_slip_um: PositiveFloat = 55
-    min_clearance_um: float = 0
-    max_tremor_um: PositiveFloat = 4
+    max_skin_loss: PositiveFloat = 0.55
+    max_motion_um: PositiveFloat = 20.0
+    max_slip_um: PositiveFloat = 70.0
+    min_clearance_um: float = 0.0
+    max_tremor_um: PositiveFloat = 4.0
 
 
 # On glass the ridges are flat and the outer layer merges with the glass, so a move of one voxel
 # cannot be told from the layer's own roughness. These defaults rise with coarse voxels there.
-LEAST_VOXELS_ON_GLASS = {"max_tremor_um": 1.1, "max_motion_um": 4.5}
+LEAST_VOXELS_ON_GLASS = {"max_tremor_um": 1.1, "max_motion_um": 3.6}
 
 
 def on_glass(thresholds: Thresholds, voxel_z_um: float) -> Thresholds:

@@ -25,7 +25,7 @@ _EVIDENCE = [
     Variable(
         "skin_loss",
         "Sudden loss",
-        "The greatest share of the skin's width that ends or begins within 0.36 mm along y",
+        "The greatest share of the skin's width that ends or begins within 0.15 mm along y",
     ),
     Variable("lift_row", "Lift row", "The B-scan at which the finger left, if it did", "voxel"),
     Variable("clearance_um", "Clearance", "How far the nearest skin is from the dead zone", "µm"),
