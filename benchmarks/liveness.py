@@ -10,7 +10,7 @@ from natsort import natsorted
 from PIL import Image
 from scipy.ndimage import gaussian_filter, grey_dilation, grey_erosion
 
-from benchmarks.liveness_baselines import linear_svm, local_phase_quantisation
+from benchmarks.liveness_baselines import linear_model, local_phase_quantisation
 from benchmarks.measuring import Figure, real_data
 from fsdist.jobs.descriptors import descriptor_of
 from fsdist.liveness.classifiers import PAPER_CLASSIFIERS
@@ -79,7 +79,7 @@ class Method:
         """Return a function that says which rows of features are live."""
         examples = self.features(prints)[rows], prints.live[rows], prints.groups[rows]
         if classifier is None:
-            return linear_svm(*examples)
+            return linear_model(*examples)
         variants = None
         if self._vary:
             stacks = self.features(prints, varied=True)[rows]

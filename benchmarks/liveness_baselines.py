@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.ndimage import correlate1d
 from skimage.feature import local_binary_pattern
+from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from fsdist.liveness.folds import grouped_folds
 from fsdist.prints.texture.cells import CELL, survey
@@ -35,11 +35,15 @@ def local_phase_quantisation(image, ppi):
     return np.sqrt(np.concatenate(histograms))
 
 
-def linear_svm(features, live, groups):
-    """Tune on grouped folds, and return a function that says which rows are live."""
+def linear_model(features, live, groups):
+    """Tune the windows and the penalty on grouped folds. Return a function that says what is live.
+
+    Ridge regression did better on these histograms than a linear SVM, on both sensors.
+    """
+    windows = [{"indices": range(256 * count), "axis": 1} for count in (3, 2, 1)]
     search = GridSearchCV(
-        make_pipeline(StandardScaler(), SVC(kernel="linear")),
-        {"svc__C": [0.001, 0.01, 0.1, 1]},
+        make_pipeline(FunctionTransformer(np.take), StandardScaler(), RidgeClassifier()),
+        {"functiontransformer__kw_args": windows, "ridgeclassifier__alpha": [10, 1, 100]},
         cv=PredefinedSplit(grouped_folds(live, groups)),
     )
     return search.fit(features, live).predict

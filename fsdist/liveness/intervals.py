@@ -34,7 +34,7 @@ def share(hits: Flags, groups: Numbers | None = None) -> Rate:
         excess = np.bincount(numbers, hits - value)
         between = (excess**2).sum() * len(excess) / max(len(excess) - 1, 1)
         effect = max(1.0, between / (count * value * (1 - value)))  # Kish's design effect
-    return Rate(value, *wilson(value, count / effect), count)
+    return Rate(value, *wilson(value, float(count / effect)), count)
 
 
 def wilson(value: float, count: float) -> tuple[float, float]:

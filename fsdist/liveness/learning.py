@@ -1,14 +1,16 @@
 """From labelled scans and their features to a model's detectors and its card."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 import fsdist
 from fsdist.liveness.card import Card, Features, TrainingData
 from fsdist.liveness.classifiers.classifier import Array, Family
-from fsdist.liveness.detector import Detector, as_liveness
+from fsdist.liveness.detector import Calibration, Detector, as_liveness
 from fsdist.liveness.fitting import Variants, fit_detector
 from fsdist.liveness.folds import Flags, Numbers, groups_of
 from fsdist.liveness.model import Evidence, joined
@@ -17,6 +19,7 @@ from fsdist.liveness.touches import Touches, touches_of
 from fsdist.liveness.training_set import sensors_of
 
 _LEAST_TOUCHES = 10  # of each label, to learn from their change
+_CHANGE_WEIGHTS = (0, 0.25, 0.5, 1)
 
 
 class Fitted(NamedTuple):
@@ -88,5 +91,20 @@ def fit_detectors(
         return {"frame": frame.detector}, joined(frame.held_out, touches, 0)
     changes = touches.change(features)[touches.moving]
     change = fit_detector(changes, live[starts], groups[starts], classifier, families=families)
-    detectors = {"frame": frame.detector, "change": change.detector}
-    return detectors, joined(frame.held_out, touches, change.held_out)
+    # The change often repeats what the frames say, so it gets the weight that served best.
+    trials = {
+        weight: joined(frame.held_out, touches, weight * change.held_out)
+        for weight in _CHANGE_WEIGHTS
+    }
+    weight = min(trials, key=lambda weight: _log_loss(trials[weight].touches, live[touches.first]))
+    detectors = {"frame": frame.detector}
+    if weight:
+        threshold, slope = change.detector.calibration
+        detectors["change"] = replace(
+            change.detector, calibration=Calibration(threshold, weight * slope)
+        )
+    return detectors, trials[weight]
+
+
+def _log_loss(evidence: Array, live: Flags) -> float:
+    return float(np.logaddexp(0, -evidence[live]).mean() + np.logaddexp(0, evidence[~live]).mean())

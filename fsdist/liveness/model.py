@@ -23,7 +23,7 @@ class Evidence(NamedTuple):
 class Model:
     card: Card
     detectors: Mapping[str, Detector]
-    """`frame`, and `change` if training had touches of several frames."""
+    """`frame`, and `change` if training found that the change within a touch helps."""
     trained_on: frozenset[str]
     """The content digests of the training images."""
     network: Mapping[str, np.ndarray] = field(default_factory=dict)

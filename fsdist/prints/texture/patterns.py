@@ -3,13 +3,13 @@
 Each function takes samples with a column for each pixel, and returns a pattern for each pixel.
 """
 
-from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fsdist.compiling import kernel
 from fsdist.prints.texture.cells import Floats
 
 LINE = 9  # samples
@@ -25,22 +25,17 @@ _PATCH_WAVES = [(0, 1), (0, 2), (0, 3), (0, 4), (2, 0), (2, 1), (2, 2), (2, 3), 
 
 
 class Patterns(NamedTuple):
-    numbers: NDArray[np.uint16]
+    numbers: NDArray[np.int32]
     bins: NDArray[np.intp]
     """The bin of the histogram for each number."""
 
     def count(self) -> NDArray:
-        return np.bincount(self.bins, np.bincount(self.numbers, minlength=len(self.bins)))
+        return np.bincount(self.bins, _tally(self.numbers, len(self.bins)))
 
 
 def step_patterns(steps: Floats, reversal_negates: bool) -> Patterns:
     """Grade the four middle steps of a line in five levels, relative to its mean step."""
-    width = np.abs(steps).mean(axis=0) * _LEVEL_WIDTH + _LEAST_LEVEL_WIDTH
-    first = (len(steps) - _STEPS) // 2
-    levels = steps[first : first + _STEPS] * (1 / width)
-    levels += _LEVELS / 2
-    digits = levels.clip(0, _LEVELS - 1, out=levels).astype(np.uint8)
-    return Patterns(_number(digits, _LEVELS), _either_way(reversal_negates))
+    return Patterns(_graded(steps), _either_way(reversal_negates))
 
 
 def line_patterns(line: Floats, brightness: Floats) -> Patterns:
@@ -56,23 +51,48 @@ def patch_patterns(patch: Floats, brightness: Floats) -> Patterns:
 
 
 def _signs(waves: Floats, odd: list[bool], height: Floats) -> Patterns:
+    return Patterns(_signed(waves, np.array(odd), height), np.arange(2 ** len(odd)))
+
+
+@kernel(fastmath=True)
+def _graded(steps: Floats) -> NDArray[np.int32]:
+    count, pixels = steps.shape
+    widths = np.full(pixels, _LEAST_LEVEL_WIDTH, np.float32)
+    share = np.float32(_LEVEL_WIDTH / count)
+    for step in range(count):
+        for pixel in range(pixels):
+            widths[pixel] += share * abs(steps[step, pixel])
+    numbers = np.zeros(pixels, np.int32)
+    middle, lowest, highest = np.float32(_LEVELS / 2), np.float32(0), np.float32(_LEVELS - 1)
+    for step in range((count - _STEPS) // 2, (count + _STEPS) // 2):
+        for pixel in range(pixels):
+            level = min(max(steps[step, pixel] / widths[pixel] + middle, lowest), highest)
+            numbers[pixel] = numbers[pixel] * _LEVELS + np.int32(level)
+    return numbers
+
+
+@kernel(fastmath=True)
+def _signed(waves: Floats, odd: NDArray[np.bool_], height: Floats) -> NDArray[np.int32]:
     """Read from the side that the first wave points to, and put ridge or valley in its place."""
-    side = np.sign(waves[0])
-    turned = (
-        wave * side if flips else wave for wave, flips in zip(waves[1:], odd[1:], strict=True)
-    )
-    return Patterns(
-        _number((wave > _ZERO for wave in (height, *turned)), 2), np.arange(2 ** len(odd))
-    )
+    zero = np.float32(_ZERO)
+    numbers = np.empty(len(height), np.int32)
+    for pixel in range(len(height)):
+        numbers[pixel] = height[pixel] > zero
+    for wave in range(1, len(waves)):
+        flips = odd[wave]
+        for pixel in range(len(height)):
+            value = waves[wave, pixel]
+            turned = value * np.sign(waves[0, pixel]) if flips else value
+            numbers[pixel] = 2 * numbers[pixel] + (turned > zero)
+    return numbers
 
 
-def _number(digits: Iterable[NDArray], base: int) -> NDArray[np.uint16]:
-    first, *others = digits
-    number = first.astype(np.uint16)
-    for digit in others:
-        number *= base
-        number += digit
-    return number
+@kernel
+def _tally(numbers: NDArray[np.int32], length: int) -> NDArray[np.int64]:
+    counts = np.zeros(length, np.int64)
+    for number in numbers:
+        counts[np.uint32(number)] += 1
+    return counts
 
 
 @cache
