@@ -55,12 +55,15 @@ class Contents:
         rows = self.rows(REMOVALS)
         return set(rows.index[rows["removed"].astype(bool)]) if len(rows) else set()
 
+    def without_removed(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return rows.loc[[scan_key(scan) not in self.removed_keys for scan in rows.index.tolist()]]
+
     @cached_property
     def ingested(self) -> pd.DataFrame:
         """One row for every input, in the order of their names."""
         rows = self.rows(INGEST)
         if self.removed_keys:
-            rows = rows[[scan_key(scan) not in self.removed_keys for scan in rows.index.tolist()]]
+            rows = self.without_removed(rows)
         missing = [name for name in ("shape", "_digest", "_source") if name not in rows]
         return rows.assign(**dict.fromkeys(missing, pd.Series(dtype="str"))).sort_index()
 

@@ -1,5 +1,7 @@
 """Erasing scans from a store, with all that was derived from them."""
 
+from functools import partial
+
 import pandas as pd
 
 from fsdist.errors import DamagedData
@@ -26,20 +28,15 @@ def erase(contents: Contents, scans: list[str]) -> None:
     keys = contents.removed_keys
     packs = set(packs_of(store, keys))
     for step in (INGEST, METADATA, *contents.steps):
-
-        def without_removed(rows: pd.DataFrame, step: str = step) -> pd.DataFrame:
-            kept = rows[[scan_key(scan) not in keys for scan in rows.index.tolist()]]
-            return _repacked(contents, step, kept, packs)
-
-        contents.records(step).merge(without_removed)
+        contents.records(step).merge(partial(_cleared, contents, step, packs))
     for array in (*packs, *volumes_of(store, keys)):
         delete_array(store, array)
     store.sweep_unfinished(idle_seconds=0)
 
 
-def _repacked(contents: Contents, step: str, rows: pd.DataFrame, packs: set[str]) -> pd.DataFrame:
-    """Move the arrays of `rows` out of `packs`."""
-    rows = rows.copy()
+def _cleared(contents: Contents, step: str, packs: set[str], rows: pd.DataFrame) -> pd.DataFrame:
+    """Drop the rows of removed scans, and move the arrays of the others out of `packs`."""
+    rows = contents.without_removed(rows).copy()
     for _, members in rows[rows["_pack"].isin(packs)].groupby("_pack"):
         places = {row["scan"]: Packed.of(row) for row in each_row(members)}
         try:

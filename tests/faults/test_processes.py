@@ -9,8 +9,11 @@ import pandas as pd
 import psutil
 import pytest
 import xarray as xr
+from distributed import Client
 
 import fsdist
+from fsdist.jobs.cluster.config import Local
+from fsdist.jobs.cluster.local import local_client
 from fsdist.store.digests import scan_key
 from fsdist.store.table import read_table
 from tests.scans import SCANNER, screened
@@ -122,11 +125,6 @@ def test_two_runs_share_a_store_while_a_reader_looks_on(store, six_volumes):
 
 
 def test_the_local_cluster_is_closed_to_the_network_and_to_other_users():
-    from distributed import Client
-
-    from fsdist.jobs.cluster.config import Local
-    from fsdist.jobs.cluster.local import local_client
-
     def listening():
         processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
         sockets = [socket for process in processes for socket in process.net_connections()]
@@ -147,3 +145,10 @@ def test_a_script_needs_no_main_guard(store, six_volumes, tmp_path):
     run = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True)
     assert (run.stdout, run.stderr) == ("once\n", "")
     assert_as_undisturbed(store, six_volumes)
+
+
+def test_a_worker_that_does_not_stop_is_killed():
+    with local_client(Local(workers=1), None) as client:
+        (worker,) = map(psutil.Process, client.run(os.getpid).values())
+        worker.suspend()
+    assert not worker.is_running()

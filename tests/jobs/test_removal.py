@@ -71,3 +71,12 @@ def test_a_misspelt_name_or_a_dry_run_removes_nothing(tmp_path, six_volumes, cli
         fsdist.remove(tmp_path, ["v00", "v9"])
     assert fsdist.remove(tmp_path, where="true", dry_run=True).scans == 6
     assert len(read_table(tmp_path)) == 6
+
+
+def test_a_store_still_works_when_its_last_scan_is_removed(tmp_path, six_volumes, client):
+    screened(six_volumes[0], tmp_path, client=client)
+    fsdist.remove(tmp_path, where="true")
+    fsdist.remove(tmp_path, where="true")
+    assert fsdist.screen(tmp_path).scans == fsdist.verify(tmp_path).scans == 0
+    assert fsdist.open_results(tmp_path).sizes["scan"] == fsdist.status(tmp_path).scans == 0
+    assert not list(tmp_path.glob("volumes/*")) + list(tmp_path.glob("packs/*/*"))

@@ -1,14 +1,16 @@
 """Worker processes on this machine, closed to its other users."""
 
+import os
+import signal
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import dask
-import loky  # noqa: F401  (registers the start method named below)
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
 from distributed.system import MEMORY_LIMIT
+from loky.backend.process import LokyProcess
 
 from fsdist.jobs.cluster.config import Local
 from fsdist.jobs.cluster.settings import DASK_SETTINGS, HTTP_ADDRESS, dask_log_level
@@ -22,6 +24,15 @@ _LOCAL_SETTINGS = DASK_SETTINGS | {
 _BYTES_A_WORKER = 2**30
 # Ctrl-C reaches the whole process group, but it is for the driver to wind the run down.
 _IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"
+
+
+def _kill(process: LokyProcess) -> None:
+    with suppress(ProcessLookupError):
+        os.kill(process.pid, signal.SIGKILL)
+
+
+# Dask kills a worker that is slow to stop, with a method that loky's processes lack.
+LokyProcess.kill = _kill
 
 
 @contextmanager

@@ -8,6 +8,9 @@ DASK_SETTINGS = {
     "distributed.nanny.pre-spawn-environ": dict.fromkeys(
         ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], 1
     ),
+    # Results are small, so a worker paused for its memory would never resume. Spilling would
+    # put fingerprints on its disk.
+    **{f"distributed.worker.memory.{limit}": False for limit in ("target", "spill", "pause")},
     "distributed.worker.profile.enabled": False,
     # Dask always opens an HTTP port. These leave it with nothing to serve.
     "distributed.scheduler.http.routes": [],
