@@ -67,7 +67,7 @@ def _simulated_glands() -> Figure:
         near = np.linalg.norm(places[:, None] - truth.glands, axis=2) * 20 < GLAND_REACH_UM
         found += near.any(axis=0).tolist()
         true += near.any(axis=1).tolist()
-    measured = f"{np.mean(found):.0%} of {len(found):,}; {1 - np.mean(true):.0%} of finds are false"
+    measured = f"{np.mean(found):.1%} of {len(found):,}; {1 - np.mean(true):.0%} of finds are false"
     return Figure("Sweat glands found", measured, data=f"{len(SEEDS)} simulated")
 
 

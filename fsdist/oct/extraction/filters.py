@@ -82,6 +82,10 @@ def median_of_three_rows(image: Map) -> Map:
     return cleaned
 
 
+def or_zero(values: Map) -> Map:
+    return np.where(np.isnan(values), 0, values)
+
+
 def row_medians(image: Map) -> Map:
     """Return the median of the numbers in each row, or NaN; many times faster than nanmedian."""
     counts = np.isfinite(image).sum(axis=1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsdist.oct.ascans import SIDE
-from fsdist.oct.extraction.filters import Map, MaskedBlur, blur, median, row_medians
+from fsdist.oct.extraction.filters import Map, MaskedBlur, blur, median, or_zero, row_medians
 from fsdist.profile.scanner import Scanner
 
 _SHAPE_SIGMA_UM = 220  # smooths the ridges away, and little else
@@ -36,12 +36,12 @@ def make_guide(outer_depth: Map, inner_depth: Map, scanner: Scanner) -> Guide:
     per_um = 1 / (SIDE * np.array([voxel.y, voxel.x]))
     limit = _OUTLIER_UM / voxel.z
 
-    steps = np.nan_to_num(row_medians(np.diff(outer, axis=0, prepend=outer[:1])))
+    steps = or_zero(row_medians(outer - np.concatenate([outer[:1], outer[:-1]])))
     level = outer - np.cumsum(steps)[:, None]
     smooth = MaskedBlur(np.isfinite(level), *_SHAPE_SIGMA_UM * per_um)
     dome = _dome(level)
     shape = _refined(dome + smooth(level - dome), level, smooth, limit)
-    offset = np.nan_to_num(row_medians(outer - shape))
+    offset = or_zero(row_medians(outer - shape))
 
     gaps = inner - shape - offset[:, None]
     usual = median(gaps[::2, ::2])

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsdist.oct.compiled import kernel
-from fsdist.oct.extraction.filters import Map, median
+from fsdist.oct.extraction.filters import Map, median, or_zero
 
 RIDGE_BAND_UM = (270, 900)
 STEADY_UM = 7.5  # root mean square; a real scanner's own jitter reaches 6
@@ -38,7 +38,7 @@ def find_motion(depth_um: Map, cues: Sequence[Map], row_um: float, repair: bool 
     rows = np.flatnonzero(np.isfinite(row_means[0]))
     moved = np.full(len(depth_um), np.nan)
     if len(rows) < _FEWEST_ROWS:
-        return Motion(np.nan_to_num(row_means[0]), moved, repaired=False)
+        return Motion(or_zero(row_means[0]), moved, repaired=False)
     span = np.arange(rows[0], rows[-1] + 1)
     means = np.stack([np.interp(span, rows, mean[rows]) for mean in row_means])
 
@@ -65,7 +65,7 @@ def _within_rows(maps: Map, means: Map) -> tuple[Map, Map]:
     """Return the covariances of the maps along x, and their variances with the speckle in them."""
     # Each B-scan is paired with the next but one, whose speckle is its own.
     here, further = (
-        np.nan_to_num(maps[:, rows] - means[:, rows, None], copy=False).reshape(len(maps), -1)
+        or_zero(maps[:, rows] - means[:, rows, None]).reshape(len(maps), -1)
         for rows in (slice(0, -2, 6), slice(2, None, 6))
     )
     products = np.einsum("ik,jk->ij", here, further) / here.shape[1]

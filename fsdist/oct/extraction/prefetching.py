@@ -1,5 +1,6 @@
 """A hint to the processor that voxels will soon be read."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -9,8 +10,7 @@ from numba.extending import intrinsic
 CACHE_LINE = 64
 
 
-@intrinsic
-def prefetch(_typing: Any, _address: Any) -> Any:
+def _prefetch(_typing: Any, _address: Any) -> Any:
     """Start loading the cache line at an address. One that is not ours does no harm."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
@@ -18,8 +18,10 @@ def prefetch(_typing: Any, _address: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [pointer, integer, integer, integer])
         function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
         for_reading, keep_near, data = integer(0), integer(2), integer(1)
-        builder.call(
-            function, [builder.inttoptr(arguments[0], pointer), for_reading, keep_near, data]
-        )
+        address = builder.inttoptr(arguments[0], pointer)
+        builder.call(function, [address, for_reading, keep_near, data])
 
     return types.void(types.intp), generate
+
+
+prefetch: Callable[[Any], None] = intrinsic(_prefetch)
