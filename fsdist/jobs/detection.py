@@ -20,7 +20,6 @@ from fsdist.liveness.touches import touches_of
 from fsdist.locations import Location
 from fsdist.store.folder import Store
 from fsdist.store.records import as_rows
-from fsdist.store.runs import record_run
 from fsdist.store.scanners import stored_optics
 from fsdist.store.selection import select
 
@@ -51,6 +50,8 @@ def detect(
         errors = contents.catalog["_error"]
         if where is not None:
             errors = errors[select(run.table(target), where).index]
+            if errors.empty:
+                raise FsdistError(f"No scan meets the condition {where}.")
         scans = contents.metadata.loc[errors.index[errors.isna()]]
         summary = Summary(DETECT, run.dry_run, failed=errors.dropna().to_dict())
         refused = loaded.card.mismatches(scans, any_sensor)
@@ -58,12 +59,12 @@ def detect(
             raise FsdistError(f"{model} fits none of these scans: {refused.iloc[0]}")
         summary.failed |= refused.to_dict()
         todo = _left_to_do(run, target, step, scans.drop(refused.index), summary)
-        summary.scans = len(todo)
-        add_steps(summary, descriptor.compute(run, target, todo.index))
+        # The limit has been applied, and must not now cut a touch in two.
+        add_steps(summary, descriptor.compute(run.with_options(limit=None), target, todo.index))
         if run.dry_run:
             return summary
 
-        try:
+        with run.recording(target, DETECT, summary, step.settings):
             for part in _in_whole_touches(todo.drop(list(summary.failed), errors="ignore")):
                 rows = _judged(loaded, descriptor.read(run, target, part.index), part)
                 summary.failed |= rows["_error"].dropna().to_dict()
@@ -71,15 +72,9 @@ def detect(
             failed = todo.index.union(refused.index).intersection(list(summary.failed))
             causes = [{"scan": scan, "_error": summary.failed[scan]} for scan in failed]
             record_rows(run, target, step, as_rows(causes))
-            run.contents(target).records(DETECT).merge()
-        finally:
-            run.changed(target)
-        predictions = run.contents(target).finished(DETECT, step.digest).get("prediction")
-        summary.counts = (
-            {} if predictions is None else predictions.value_counts().sort_index().to_dict()
-        )
+        results = run.contents(target).finished(DETECT, step.digest).reindex(columns=["prediction"])
+        summary.counts = results["prediction"].value_counts().sort_index().to_dict()
         summary.seconds = time.perf_counter() - started
-        record_run(target, run._run_record(summary, "finished", step.settings))
         return summary
 
 
@@ -112,16 +107,16 @@ def _left_to_do(
     hashes = pd.util.hash_pandas_object(frames[["frame"]].assign(input=catalog["_input"]))
     marks = hashes.groupby(frames["touch"]).transform("sum").astype("str")
     frames = frames.assign(_touch=marks, _digest=catalog["_digest"])
-    recorded = contents.finished(step.name, step.digest).reindex(
-        index=scans.index, columns=["_touch"]
+    # Only the last model's rows are in the table, so an earlier model's must be made again.
+    recorded = contents.finished(step.name).reindex(
+        index=scans.index, columns=["_touch", "_settings"]
     )
-    chosen = run.choose(frames, scans.index[recorded["_touch"] == marks], summary)
-    todo = frames[frames["touch"].isin(chosen["touch"])]
-    more = todo.index.difference(chosen.index)
-    again = 0 if run.force else int((recorded["_touch"] == marks)[more].sum())
-    summary.skipped, summary.left = summary.skipped - again, summary.left - (len(more) - again)
-    run.limit = None  # it has been applied, and must not cut a touch in two
-    return todo
+    done = (recorded["_touch"] == marks) & (recorded["_settings"] == step.digest) & (not run.force)
+    chosen = run.choose(frames, scans.index[done], summary)
+    taken = frames["touch"].isin(chosen["touch"])
+    summary.scans = int(taken.sum())
+    summary.skipped, summary.left = int((done & ~taken).sum()), int((~done & ~taken).sum())
+    return frames[taken]
 
 
 def _in_whole_touches(frames: pd.DataFrame) -> Iterator[pd.DataFrame]:

@@ -93,6 +93,14 @@ def test_another_model_replaces_the_predictions(store, model, tmp_path):
     assert read_table(store)["trained_on"].sum() == 16
 
 
+def test_going_back_to_an_earlier_model_shows_its_predictions_again(store, model, tmp_path):
+    fsdist.train(store, tmp_path / "trial", limit=12)
+    fsdist.detect(store, model, where="split = 'test'")
+    fsdist.detect(store, tmp_path / "trial", where="split = 'train'")
+    fsdist.detect(store, model, where="split = 'test'")
+    assert set(read_table(store).dropna(subset="liveness")["split"]) == {"test"}
+
+
 def test_blank_and_tiny_images_get_a_reason_and_no_prediction(ingest, model):
     odd = {"blank": np.full((90, 90), 200, np.uint8), "tiny": prints("a")["a"][:30, :30]}
     store = ingest(prints("good") | odd)
@@ -185,3 +193,28 @@ def test_oct_volumes_are_told_by_their_signs(tmp_path, model, client):
     table = read_table(store).dropna(subset="prediction")
     assert len(table) >= 12
     assert (table["prediction"] == table["label"]).mean() > 0.85
+
+
+def test_a_condition_that_no_scan_meets_is_an_error(store, model):
+    with pytest.raises(FsdistError, match="No scan meets"):
+        fsdist.detect(store, model, where="split = 'tset'")
+
+
+def test_prints_of_unknown_resolution_fail_with_that_cause(ingest, model):
+    assert "resolution" in fsdist.detect(ingest(prints("a"), ppi=None), model).failed["a"]
+
+
+def test_the_store_and_the_model_can_lie_on_s3(trained, s3, client):
+    fsdist.ingest_prints(trained[0] / "files", f"{s3}/store", ppi=500, client=client)
+    fsdist.train(f"{s3}/store", f"{s3}/model", limit=12, client=client)
+    fsdist.detect(f"{s3}/store", f"{s3}/model", client=client)
+    assert fsdist.evaluate(f"{s3}/store").rates.accuracy.value == 1
+
+
+def test_a_few_real_prints_teach_it_to_judge_other_fingers(real_data, tmp_path, client):
+    store, model = tmp_path / "store", tmp_path / "model"
+    files = real_data / "prints/biometrika/Training"
+    fsdist.ingest_prints(files, store, ppi=500, pattern="{finger}_{impression}", client=client)
+    fsdist.train(store, model, where="finger::int % 2 = 0 and impression::int = 1", client=client)
+    fsdist.detect(store, model, where="finger::int % 2 = 1 and impression::int < 4", client=client)
+    assert fsdist.evaluate(store).rates.accuracy.value > 0.9

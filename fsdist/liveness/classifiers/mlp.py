@@ -9,15 +9,15 @@ from fsdist.liveness.folds import Flags
 
 
 def fit(features: Array, live: Flags, units: int, penalty: float) -> Weights:
-    from sklearn.exceptions import ConvergenceWarning
     from sklearn.neural_network import MLPClassifier
 
     network = MLPClassifier(
         (units,), "tanh", solver="lbfgs", alpha=penalty, max_iter=150, random_state=0
     )
     # The held-out folds judge the network, whether or not its loss has come to rest.
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        network.fit(features, live)
+    # Studies fit in threads, so the filter stays: taking it away again would be a race.
+    warnings.filterwarnings("ignore", "lbfgs failed to converge", module="sklearn.neural_network")
+    network.fit(features, live)
     return {
         "hidden": network.coefs_[0],
         "hidden_offsets": network.intercepts_[0],
