@@ -12,16 +12,16 @@ def by_interest(outcomes: pd.Series, scores: pd.Series, threshold: float) -> pd.
     """Order scans so that any first few show every outcome.
 
     The outcomes take turns. Within one, close calls alternate with clear cases, except that
-    mistakes come most confident first, and several to a turn.
+    mistakes come most confident first, and several to a turn. Scans with no score are shuffled.
     """
-    margins = (scores - threshold).abs()
+    margins = (scores - threshold).abs().sample(frac=1, random_state=0)
     grouped = margins.groupby(outcomes)
     closest, clearest = (
         grouped.rank(method="first", ascending=ascending, na_option="bottom")
         for ascending in (True, False)
     )
     turns = np.minimum(closest, clearest + 0.5)
-    turns = turns.mask(outcomes.isin(WRONG), clearest / _MISTAKES_A_TURN)
+    turns = turns.mask(outcomes[margins.index].isin(WRONG), clearest / _MISTAKES_A_TURN)
     return turns.sort_values(kind="stable").index
 
 

@@ -16,6 +16,6 @@ def checked_destination(file: Location, suffixes: tuple[str, ...]) -> str:
     if fs.isdir(path):
         raise FsdistError(f"{file} is a folder, but a file is needed.")
     is_taken = fs.exists(path) and fs.size(path) > 0
-    if is_taken and MAKER.encode() not in fs.cat_file(path, 0, _HEAD_BYTES):
+    if is_taken and MAKER.encode() not in fs.cat_file(path, start=0, end=_HEAD_BYTES):
         raise FsdistError(f"{file} exists and was not {MAKER}. Remove it, or name another.")
     return url

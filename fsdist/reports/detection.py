@@ -12,7 +12,7 @@ from fsdist.variables.prints import PAPER_FEATURES
 if TYPE_CHECKING:
     from fsdist.liveness.rates import Rates
 
-QUICK_STUDY_PRINTS = 600
+QUICK_STUDY_PRINTS = 1000
 
 _MOST_SENSORS = 12
 _QUESTIONS = {

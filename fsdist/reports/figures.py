@@ -3,6 +3,7 @@
 import io
 import textwrap
 import warnings
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -21,7 +22,7 @@ _MOST_LINES = 4
 _WIDE_SECTION = 2.2  # times its depth
 _LEAST_MOTION_UM = 20  # so that the noise of a steady scan looks flat
 _OUTER, _INNER, _PORE = "#ffc233", "#35d0ff", "#ff2d55"
-_LINES = {
+_LINES: dict[str, dict[str, Any]] = {
     "outer_surface": {"color": _OUTER, "linewidth": 0.7, "linestyle": "--", "alpha": 0.8},
     "inner_surface": {"color": _INNER, "linewidth": 0.7, "linestyle": "--", "alpha": 0.8},
     "outer_depth": {"color": _OUTER, "linewidth": 1.1, "label": "Outer layer"},
@@ -40,8 +41,8 @@ def volume_figure(view: VolumeView, title: str, caption: list[str]) -> bytes:
     grid = figure.add_gridspec(len(heights), height_ratios=heights)
 
     places = grid[0].subgridspec(rows, columns)
-    for place, section in zip(places, view.sections, strict=False):
-        _draw_section(figure.add_subplot(place), view, section)
+    for index, section in enumerate(view.sections):
+        _draw_section(figure.add_subplot(places[index]), view, section)
     if view.sections[0].layers:
         lines, labels = figure.axes[0].get_legend_handles_labels()
         figure.legend(lines, labels, loc="outside lower left", ncols=3, fontsize=9, frameon=False)
@@ -83,7 +84,7 @@ def _sheet(width: float, height: float, title: str, caption: list[str], notes: l
     total = height + above + 0.2 * len(lines) + 0.1
     figure = Figure((width, total), _DPI, layout="constrained")
     figure.set_layout_engine("constrained", rect=(0, 0, 1, height / total), w_pad=0.1, h_pad=0.1)
-    plain = {"va": "top", "parse_math": False, "usetex": False}
+    plain: dict[str, Any] = {"va": "top", "parse_math": False, "usetex": False}
     figure.text(0.012, 1 - 0.15 / total, "\n".join(heading), size=15, weight="bold", **plain)
     figure.text(0.012, 1 - above / total, "\n".join(lines), size=10, color="#444", **plain)
     return figure

@@ -52,7 +52,7 @@ def percent(share: float) -> str:
 
 def _prose(text: str) -> Markup:
     """Escape a sentence, and set what it has in backticks as code."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(printable(text))))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(printable(text)))))
 
 
 def _source(name: str) -> str:

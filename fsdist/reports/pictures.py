@@ -21,6 +21,7 @@ USUAL_COUNT = 100
 # What the pictures of that many scans may cost. More scans get more, in proportion.
 _WHOLE_READ_BYTES = 3 * 2**30
 _PART_READ_BYTES = 2**30
+_PIXELS_TO_SEARCH = 150 * 10**6  # for pores
 
 _SECTION_PIXELS = (900, 256)
 _PRINT_PIXELS = 800
@@ -99,9 +100,9 @@ def _of_prints(
     chosen = _first(contents.catalog.dropna(subset="_pack"), order, count)
     if chosen.empty:
         return
-    for scan, view in view_prints(
-        contents.store, affordable(chosen, 0, int(_PART_READ_BYTES * scale))
-    ):
+    chosen = chosen[chosen["_bytes"].cumsum() <= _PIXELS_TO_SEARCH * scale]
+    chosen = affordable(chosen, 0, int(_PART_READ_BYTES * scale))
+    for scan, view in view_prints(contents.store, chosen):
         if isinstance(view, ScanError):
             yield scan, {"problem": problem_of(view)}
         else:

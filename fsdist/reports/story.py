@@ -45,7 +45,8 @@ def counted(number: int, noun: str) -> str:
 
 def some_of(number: int, total: int, noun: str, one: str, many: str) -> str:
     """Return "3 of 20 scans were", or "None of 20 scans was", with the verb in the right number."""
-    return f"{f'{number:,}' if number else 'None'} of {counted(total, noun)} {many if number > 1 else one}"
+    some = f"{number:,}" if number else "None"
+    return f"{some} of {counted(total, noun)} {many if number > 1 else one}"
 
 
 def without_results(outcomes: pd.Series, noun: str, done: str, command: str) -> tuple[str, str]:

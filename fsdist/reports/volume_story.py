@@ -47,7 +47,8 @@ def _opening(outcomes: pd.Series) -> tuple[str, str]:
     causes = outcomes[outcomes.isin(DROPPED)].value_counts()
     dropped = int(causes.sum())
     kept = judged - dropped
-    lead = f"{counted(kept, 'scan')} ({percent(kept / judged)}) {'is' if kept == 1 else 'are'} fit for use."
+    verb = "is" if kept == 1 else "are"
+    lead = f"{counted(kept, 'scan')} ({percent(kept / judged)}) {verb} fit for use."
     if dropped:
         named = (f"{number:,} {OF_VOLUMES[name].label.lower()}" for name, number in causes.items())
         lead += f" Dropped: {', '.join(named)}."

@@ -126,7 +126,8 @@ def _view(
     guide = None
     if has_skin and whole and scanner:
         guide = make_guide(maps["outer_depth"], maps["inner_depth"], scanner)
-    bscans, across, samples = {}, [], []
+    bscans: dict[int, np.ndarray] = {}
+    across, samples = [], []
     for first, slab in _grey_slabs(store, volume, scanner, None if whole else rows):
         bscans |= {y: slab[y - first].copy() for y in rows if first <= y < first + len(slab)}
         across.append(slab[:, column].copy())

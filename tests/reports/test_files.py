@@ -47,6 +47,13 @@ def test_show_draws_no_damaged_voxels(volumes, copy_of, tmp_path):
     assert not (tmp_path / "a.png").exists()
 
 
+def test_damaged_records_give_no_report_with_wrong_counts(volumes, copy_of, tmp_path):
+    store = copy_of(volumes)
+    flip_bit(next(store.glob("records/screen/*.parquet")))
+    with pytest.raises(fsdist.FsdistError, match="fsdist verify"):
+        fsdist.report(store, tmp_path / "a.html")
+
+
 @pytest.mark.parametrize("name", ["a.html", "a.png"])
 def test_our_own_file_is_replaced_and_any_other_is_kept(volumes, tmp_path, name):
     file = tmp_path / name

@@ -7,13 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fsdist
+from fsdist.oct.verdict import DEFECTS
 from fsdist.reports.choosing import affordable, by_interest
 from fsdist.reports.columns import fit_columns, pack_column, size_of
 from fsdist.reports.page import percent
+from fsdist.reports.volume_story import volume_story
 from fsdist.reports.volume_views import screened_catalog, telling_rows, view_volumes
 from fsdist.store import volumes as stored_volumes
 from fsdist.store.contents import Contents
 from fsdist.store.folder import Store
+from fsdist.store.table import read_table
 from tests.scans import SCANNER, SHAPE, screened
 
 numbers = st.lists(st.floats(-1e15, 1e15, allow_subnormal=False) | st.just(np.nan), min_size=1)
@@ -48,14 +51,22 @@ def test_the_bulkiest_metadata_gives_way_and_results_never_do():
 def test_the_first_pictures_show_the_closest_call_of_every_outcome(scans):
     table = pd.DataFrame(scans, columns=["outcome", "score"]).astype({"score": float})
     order = by_interest(table["outcome"], table["score"], 50)
-    closest = (table["score"] - 50).abs().groupby(table["outcome"]).idxmin()
-    assert set(order[: len(closest)]) == set(closest)
+    margins = (table["score"] - 50).abs().set_axis(table["outcome"])
+    closest = margins.groupby("outcome").min().to_dict()
+    assert margins.iloc[order[: len(closest)]].to_dict() == closest
     assert sorted(order) == table.index.tolist()
 
 
 def test_a_pack_counts_once_against_the_reading_budget():
     catalog = pd.DataFrame({"_pack": ["a", "a", None, "b"], "_pack_bytes": [10, 10, None, 10]})
     assert len(affordable(catalog, 1, budget=23)) == 3
+
+
+def test_every_defect_has_an_outcome_and_every_threshold_a_column(volumes):
+    table = read_table(volumes)
+    story = volume_story(table, None)
+    assert set(DEFECTS) <= story.meanings.keys()
+    assert story.limits.keys() <= set(table.columns)
 
 
 def test_a_few_among_many_are_neither_none_nor_all():

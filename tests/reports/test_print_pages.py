@@ -71,7 +71,9 @@ def test_prints_without_labels_or_a_model_are_reported_at_each_step(
 ):
     source, store = write_ridges(tmp_path / "source", 3), tmp_path / "store"
     fsdist.ingest_prints(source, store, ppi=500, client=client)
-    expect(opened(store).locator("h1")).to_have_text("3 prints, not yet measured")
+    page = opened(store)
+    expect(page.locator("h1")).to_have_text("3 prints, not yet measured")
+    expect(page.locator(".lead code").first).to_have_text("fsdist features")
     fsdist.features(store, client=client)
     expect(opened(store).locator("h1")).to_have_text("3 prints measured")
     fsdist.detect(store, prints.parent / "model", any_sensor=True, client=client)

@@ -112,6 +112,28 @@ def test_marks_outlast_a_reload_and_are_saved_as_a_table(opened, volumes, tmp_pa
     assert third not in marks
 
 
+def test_calibrate_takes_the_saved_marks(opened, volumes, copy_of, tmp_path):
+    store = copy_of(volumes)
+    enlarge(store, 25)
+    page = opened(store, pictures=False)
+    names(page).first.click()
+    for quality in read_table(store)["quality"].dropna().sort_values():
+        page.keyboard.press("g" if quality >= 50 else "b")
+    page.click("#close")
+    with page.expect_download() as download:
+        page.click("#save")
+    download.value.save_as(tmp_path / "marks.csv")
+    fsdist.calibrate(store, tmp_path / "profile.toml", marks=tmp_path / "marks.csv")
+    fsdist.screen(store, scanner=tmp_path / "profile.toml", workers=1)
+    assert read_table(store)["accepted"].loc[["none0", "shaken4"]].tolist() == [True, False]
+
+
+def test_a_store_whose_scans_were_all_removed_says_so(opened, volumes, copy_of):
+    store = copy_of(volumes)
+    fsdist.remove(store, where="true")
+    expect(opened(store).locator("h1")).to_have_text("There are no scans")
+
+
 def test_a_report_to_share_has_no_image_no_layer_and_no_path(opened, volumes, tmp_path):
     page = opened(volumes, pictures=False)
     expect(view(page, "none0")).to_contain_text("fsdist show STORE none0")

@@ -9,7 +9,9 @@ function grouping(column) {
   if (column.words || new Set(column.sorted).size <= FEW_GROUPS) {
     return { keys: column.values, name: (key) => column.spell(key) };
   }
-  const cuts = Array.from({ length: RANGES }, (_, index) => quantile(column.sorted, index / RANGES));
+  const cuts = Array.from({ length: RANGES }, (_, index) =>
+    quantile(column.sorted, index / RANGES),
+  );
   const starts = [...new Set(cuts)];
   const keys = column.values.map((value) => starts.findLast((start) => start <= value) ?? NaN);
   const name = (key) => {
@@ -51,11 +53,15 @@ function groupRow(report, column, { keys, name }, { key, tally, scores, hits, ra
   return html(
     "tr",
     { onclick },
-    html("th", { scope: "row" }, button({ class: Number.isNaN(key) ? "link faint" : "link" }, label)),
+    html(
+      "th",
+      { scope: "row" },
+      button({ class: Number.isNaN(key) ? "link faint" : "link" }, label),
+    ),
     html("td", { class: "number" }, count(sum(tally))),
     html("td", { class: "wide" }, stack(tally, report.outcomes)),
-    html("td", { class: "number" }, Number.isNaN(rate) ? "" : count(hits)),
-    html("td", { class: "number" }, percent(rate)),
+    html("td", { class: "number" }, !Number.isNaN(rate) && count(hits)),
+    html("td", { class: "number" }, !Number.isNaN(rate) && percent(rate)),
     html("td", { class: "number optional" }, median),
   );
 }
@@ -64,13 +70,17 @@ function startBreakdown(report) {
   if (!find("breakdown")) return;
   const [choice, order, more] = [find("group-by"), find("group-order"), find("more-groups")];
   const columns = report.groupings.map((name) => report.columns.get(name));
-  fill(choice, columns.map((column) => html("option", {}, printable(column.label))));
+  fill(
+    choice,
+    columns.map((column) => html("option", {}, printable(column.label))),
+  );
   let shown = FEW_GROUPS;
 
   const draw = () => {
     const column = columns[choice.selectedIndex];
     const grouped = grouping(column);
-    const byKey = (one, other) => Number.isNaN(one.key) - Number.isNaN(other.key) || one.key - other.key;
+    const byKey = (one, other) =>
+      Number.isNaN(one.key) - Number.isNaN(other.key) || one.key - other.key;
     const groups = groupsOf(report, grouped.keys).sort(byKey).sort(GROUP_ORDERS[order.value]);
     const rows = groups.slice(0, shown).map((group) => groupRow(report, column, grouped, group));
     fill(find("groups"), rows);

@@ -54,7 +54,10 @@ function startDet(report) {
     const errors = tradeOffs(live, curve.scores).filter((pair) => Math.max(...pair) <= MOST_ERROR);
     return line(errors.map(place), curve.tone);
   });
-  const equal = line([0, 0.005, 0.01, 0.05, 0.2, 0.8].map((error) => place([error, error])), "guide");
+  const equal = line(
+    [0, 0.005, 0.01, 0.05, 0.2, 0.8].map((error) => place([error, error])),
+    "guide",
+  );
   const point = svg("circle", { class: "point", r: 6 });
   const label = "Live fingers refused against spoofs missed";
   fill(find("det"), plot({ x, y, label, kind: "square" }, equal, lines, point));

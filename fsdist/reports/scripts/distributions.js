@@ -34,7 +34,7 @@ function histogram(report, column, { bins, binOf, describe, axis }, series, seri
   const named = (bin) => `${column.label} ${describe(bin)}`;
   const choose = (bin) => report.list(named(bin), (row) => binOfRow(row) === bin);
   const y = linearAxis(0, tallest, { ticks: Math.min(3, tallest), spell: compact });
-  const limit = report.limits[column.name];
+  const limit = report.limits.get(column.name);
   const facts = [`median ${column.spell(quantile(column.sorted, 0.5))}`];
   if (limit !== undefined) facts.push(`limit ${figure(limit)}`);
   return html(
@@ -66,7 +66,7 @@ function labelSeries(report) {
 function startDistributions(report) {
   if (!find("histograms")) return;
   const columns = report.measurements.map((name) => report.columns.get(name));
-  const binnings = columns.map((column) => binning(column, report.limits[column.name]));
+  const binnings = columns.map((column) => binning(column, report.limits.get(column.name)));
   const draw = () => {
     const series = report.coloursByLabel ? LABEL_SERIES : report.outcomes;
     const seriesOf = report.coloursByLabel ? labelSeries(report) : report.current;

@@ -31,6 +31,11 @@ function button(attributes, ...children) {
   return html("button", { type: "button", ...attributes }, children);
 }
 
+/** Set what a sentence has in backticks as code. */
+function prose(text) {
+  return text.split(/`([^`]+)`/).map((part, place) => (place % 2 ? html("code", {}, part) : part));
+}
+
 function swatch({ tone, label }) {
   return html("span", { class: `swatch ${tone}` }, label);
 }

@@ -38,7 +38,8 @@ function showCommand(store, scan) {
 }
 
 /** A spreadsheet runs neither prefix, and fsdist reads through both. */
-function scanCell(scan) {
-  const prefix = /^[=+\-@]/.test(scan) ? "'" : /^[\s']/.test(scan) ? "./" : "";
+function scanCell(scan, scans) {
+  const usual = /^[=+\-@]/.test(scan) && !scans.has(`'${scan}`) ? "'" : "./";
+  const prefix = /^[=+\-@\s']/.test(scan) ? usual : "";
   return `"${prefix}${scan.replaceAll('"', '""')}"`;
 }

@@ -50,9 +50,10 @@ class Marks {
   }
 
   save() {
+    const { names, rowOf } = this.report;
     const lines = [...this.byRow]
       .sort(([one], [other]) => one - other)
-      .map(([row, mark]) => `${scanCell(this.report.names.word(row))},${mark}\r\n`);
+      .map(([row, mark]) => `${scanCell(names.word(row), rowOf)},${mark}\r\n`);
     // Without the byte order mark, Excel garbles names that are not ASCII.
     const file = new Blob(["\ufeffscan,mark\r\n", lines.join("")], { type: "text/csv" });
     html("a", { href: URL.createObjectURL(file), download: "marks.csv" }).click();
@@ -77,7 +78,10 @@ function startMarks(report) {
   find("save").addEventListener("click", () => marks.save());
   report.follow(["marks"], () => {
     find("save").disabled = !marks.byRow.size;
-    fill(find("save"), marks.byRow.size ? `Save ${counted(marks.byRow.size, "mark")}` : "Save marks");
+    fill(
+      find("save"),
+      marks.byRow.size ? `Save ${counted(marks.byRow.size, "mark")}` : "Save marks",
+    );
     for (const choice of document.querySelectorAll(".marks button")) {
       choice.ariaPressed = marks.of(Number(choice.dataset.row)) === choice.className;
     }

@@ -3,6 +3,7 @@
 const COLUMN_VOXELS = 3;
 const FEW_PICTURES = 12;
 const WIDE_SECTION = 2.2; // times its depth
+const SECTION_SHAPES = [1.4, 2.8]; // one that is narrower or wider is stretched, to be readable
 const LEAST_MOTION_UM = 20; // so that the noise of a steady scan looks flat
 
 const columnCentre = (index, voxels) => (COLUMN_VOXELS * (index + 0.5)) / voxels;
@@ -22,15 +23,25 @@ function sectionPicture({ title, image, voxels, extent, layers }, deadZone) {
     const place = (z, index) => z !== null && [columnCentre(index, width), (z + 0.5) / depth];
     return line(depths.map(place), name);
   });
-  const zone = deadZone > 0 && line([[0, deadZone / depth], [1, deadZone / depth]], "dead-zone");
-  return framed(image, title, clamp(extent[0] / extent[1], 0.8, 5), zone, lines);
+  const zone =
+    deadZone > 0 &&
+    line(
+      [
+        [0, deadZone / depth],
+        [1, deadZone / depth],
+      ],
+      "dead-zone",
+    );
+  return framed(image, title, clamp(extent[0] / extent[1], ...SECTION_SHAPES), zone, lines);
 }
 
 function printPicture({ title = "The print", image, pixels, pores }) {
   const [width, height] = pixels;
-  const radius = Math.max(3, width / 130);
+  const radius = Math.max(3, width / 200);
   const ring = `a${radius} ${radius} 0 1 0 0.01 0`;
-  const rings = (pores ?? []).map(([row, column]) => `M${column + 0.5} ${row + 0.5 - radius}${ring}`);
+  const rings = (pores ?? []).map(
+    ([row, column]) => `M${column + 0.5} ${row + 0.5 - radius}${ring}`,
+  );
   const path = svg("path", { class: "pores", d: rings.join("") });
   const marked = svg("svg", { viewBox: `0 0 ${width} ${height}` }, path);
   const frame = framed(image, title, width / height, marked);
@@ -48,7 +59,8 @@ function motionChart(motion, bscans) {
 
 function captioned(content, title, detail, kind = "") {
   const caption = html("figcaption", {}, title, detail && html("small", {}, detail));
-  return html("figure", { class: kind }, content, caption);
+  const onclick = ({ currentTarget }) => currentTarget.classList.toggle("enlarged");
+  return html("figure", { class: kind, onclick }, content, caption);
 }
 
 function volumeFigures({ sections, prints, motion, shape, units, deadZone, repaired }) {
@@ -63,7 +75,9 @@ function volumeFigures({ sections, prints, motion, shape, units, deadZone, repai
   // The cut along y and the motion share their axis, so they stand together where there is room.
   const alongY = !isWide && sections.at(-1).fixed === "x" ? [cuts.pop()] : [];
   if (motion) {
-    alongY.push(captioned(motionChart(motion, shape[0]), "Motion g(y)", "µm deeper, by B-scan", "motion"));
+    alongY.push(
+      captioned(motionChart(motion, shape[0]), "Motion g(y)", "µm deeper, by B-scan", "motion"),
+    );
   }
   figures.push(html("div", { class: "along" }, alongY));
   return [

@@ -35,7 +35,10 @@ function textTest(report, term) {
 }
 
 function matching(report, rows, query) {
-  const terms = folded(query).replace(/\s*([<>=]+)\s*/g, "$1").split(/\s+/).filter(Boolean);
+  const terms = folded(query)
+    .replace(/\s*([<>=]+)\s*/g, "$1")
+    .split(/\s+/)
+    .filter(Boolean);
   return terms.reduce((left, term) => {
     return left.filter(comparisonTest(report, term) ?? textTest(report, term));
   }, rows);

@@ -5,6 +5,7 @@ class Report extends EventTarget {
     super();
     Object.assign(this, data);
     this.columns = new Map(columns.map((column) => [column.name, column]));
+    this.limits = new Map(Object.entries(data.limits));
     this.names = this.columns.get("scan");
     this.rows = Uint32Array.from(this.names.values.keys());
     this.rowOf = new Map(Array.from(this.rows, (row) => [this.names.word(row), row]));
@@ -41,7 +42,9 @@ class Report extends EventTarget {
 
   /** Whether a threshold has any say on the scan. */
   isScored(row) {
-    return this.outcomes[this.stored[row]].passing !== null && !Number.isNaN(this.score.values[row]);
+    return (
+      this.outcomes[this.stored[row]].passing !== null && !Number.isNaN(this.score.values[row])
+    );
   }
 
   passes(row, threshold = this.threshold) {

@@ -40,7 +40,8 @@ class Table {
   }
 
   heading(name, label, attributes = {}) {
-    const order = name === this.sort.name ? ["descending", , "ascending"][this.sort.direction + 1] : null;
+    const order =
+      name === this.sort.name ? ["descending", , "ascending"][this.sort.direction + 1] : null;
     const control = button({ class: "link", onclick: () => this.sortBy(name) }, label);
     return html("th", { scope: "col", "aria-sort": order, ...attributes }, control);
   }
@@ -72,8 +73,15 @@ class Table {
       return this.heading(column.name, column.heading, attributes);
     });
     const fixed = { scan: "Scan", _outcome: "Outcome", _mark: "Your mark" };
-    fill(find("head"), Object.entries(fixed).map((each) => this.heading(...each)), headings);
-    fill(find("body"), Array.from(rows.subarray(start, end), (row) => this.line(row, columns)));
+    fill(
+      find("head"),
+      Object.entries(fixed).map((each) => this.heading(...each)),
+      headings,
+    );
+    fill(
+      find("body"),
+      Array.from(rows.subarray(start, end), (row) => this.line(row, columns)),
+    );
     const range = `${count(start + 1)}–${count(end)} of ${count(rows.length)}`;
     fill(find("range"), rows.length ? range : "No scan matches");
     find("earlier").disabled = start === 0;
@@ -88,14 +96,24 @@ class Table {
       this.turnTo(this.page);
     };
     const checked = this.shown.has(column.name) ? "" : null;
-    return html("label", {}, html("input", { type: "checkbox", checked, onchange }), column.heading);
+    return html(
+      "label",
+      {},
+      html("input", { type: "checkbox", checked, onchange }),
+      column.heading,
+    );
   }
 }
 
 function startTable(report) {
   const table = new Table(report);
-  const choices = [...report.columns.values()].filter((each) => each !== report.names && !each.isEmpty);
-  fill(find("column-choices"), choices.map((column) => table.columnChoice(column)));
+  const choices = [...report.columns.values()].filter(
+    (each) => each !== report.names && !each.isEmpty,
+  );
+  fill(
+    find("column-choices"),
+    choices.map((column) => table.columnChoice(column)),
+  );
   find("earlier").addEventListener("click", () => table.turnTo(table.page - 1));
   find("later").addEventListener("click", () => table.turnTo(table.page + 1));
   find("search").addEventListener("input", () => report.announce("search"));

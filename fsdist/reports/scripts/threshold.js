@@ -32,7 +32,12 @@ function laneChart(report, { name, rows }) {
       bars(tallies, report.outcomes, { tallest, describe, choose }),
       upright(report.threshold / 100, "cut"),
     ),
-    html("div", { class: "rate" }, percent(passing / rows.length), html("small", {}, report.passWord)),
+    html(
+      "div",
+      { class: "rate" },
+      percent(passing / rows.length),
+      html("small", {}, report.passWord),
+    ),
   );
 }
 
@@ -85,7 +90,10 @@ function startThreshold(report) {
     if (number.valueAsNumber !== report.threshold) number.value = report.threshold;
     find("reset").hidden = !report.isMoved;
     fill(find("reset"), `Trying ${report.threshold} · Reset`);
-    fill(find("lanes"), lanes.map((lane) => laneChart(report, lane)));
+    fill(
+      find("lanes"),
+      lanes.map((lane) => laneChart(report, lane)),
+    );
   });
   report.follow(["threshold", "marks"], () => fill(find("tiles"), thresholdTiles(report)));
 }

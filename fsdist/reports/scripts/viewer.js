@@ -37,10 +37,10 @@ class Viewer {
     const problems = [reason, pictures?.problem].filter(Boolean);
     const notes = pictures?.notes ?? (problems.length ? [] : [report.whyNoPictures]);
     return [
-      problems.map((problem) => html("p", { class: "note problem" }, printable(problem))),
+      problems.map((problem) => html("p", { class: "note problem" }, prose(printable(problem)))),
       pictures?.sections && volumeFigures(pictures),
       pictures?.print && printFigure(pictures),
-      notes.map((note) => html("p", { class: "note" }, note)),
+      notes.map((note) => html("p", { class: "note" }, prose(note))),
     ];
   }
 
@@ -50,7 +50,7 @@ class Viewer {
       return !told.includes(column.name) && column.text(row);
     });
     return columns.map((column) => {
-      const limit = this.report.limits[column.name];
+      const limit = this.report.limits.get(column.name);
       const isFloor = this.report.floors.includes(column.name);
       const isPast = isFloor ? column.values[row] < limit : column.values[row] > limit;
       const bound = limit !== undefined && `${isFloor ? "at least" : "at most"} ${figure(limit)}`;
