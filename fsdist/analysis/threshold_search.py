@@ -13,6 +13,7 @@ _RANGES = {
     "max_skin_loss": (0.01, 1.01),
     "max_motion_um": (0.1, math.inf),
     "max_slip_um": (0.1, math.inf),
+    "max_slide_um": (0.1, math.inf),
     "min_clearance_um": (-math.inf, math.inf),
 }
 _MARGIN = 0.1  # beyond the most extreme scan, as a share of its value

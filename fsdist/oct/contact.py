@@ -20,8 +20,10 @@ _DIP_WEIGHT = 0.5  # the lines on both sides of a valley's gap shine into it
 _BRIGHTNESS_WEIGHT = 0.7
 _HAZE = 0.04  # the tails of the lines around a gap of air, as a share of the lower one
 _INNER_RISE = 0.15  # as a share of the outer layer
-_STEP_COST = 0.4  # for each `Lengths.surface` that a step is steeper than skin
-_DEAREST_STEP = 2.5
+_CHANCE = 4.5  # deviations; the greatest rise that noise gives in an A-scan
+_STEP_COST = 1.5  # for each `Lengths.surface` that a step is steeper than skin
+_DEAREST_STEP = 10.0
+_STEP_INTO_VIEW = 1.0  # where nothing is under the glass, skin may come into view at any depth
 _SAMPLED_WIDTHS = 32
 
 
@@ -68,9 +70,11 @@ def _list_choices(
         merits[1] = _merit(column, glass, near, air, _DIP_WEIGHT * (column[dip] - air), noise, size)
     start = glass + size.surface
     far = first_peak(column, start, noise, size)
+    if far < 0 or column[far] - air < _CHANCE * noise:
+        return
+    depths[2] = far
     if far > last:
         gap = mean_between(column, start, max(far - size.surface - size.steepest, start + 1)) - air
-        depths[2] = far
         merits[2] = _merit(column, glass, far, air, _GAP_WEIGHT * gap, noise, size)
         merits[2] += _beyond_air(column, glass, far, air, gap, noise, size)
 
@@ -98,7 +102,7 @@ def _beyond_air(
     height = max(column[far] - air, noise)
     haze = max(gap - noise, 0.0)
     clear = 1 - 2 * haze / (haze + noise + _HAZE * height)
-    rise = greatest_rise(column, far + size.thinnest + size.surface, size.surface) - 3 * noise
+    rise = greatest_rise(column, far + size.thinnest + size.surface, size.surface) - _CHANCE * noise
     layered = min(max(rise / (_INNER_RISE * height), 0.0), 2.0) - 1
     return _BIAS * (1.5 * clear + layered / 2 + 2 * (far - glass > size.thickest))
 
@@ -107,11 +111,13 @@ def _beyond_air(
 def _best_path(depths: Indices, merits: Map, size: Lengths, came: Indices, outer: Indices) -> None:
     """Take the choices with the most merit, less the cost of their steps (Viterbi)."""
     for x in range(1, len(outer)):
+        bare = depths[x, 2] == depths[x, 0] or depths[x - 1, 2] == depths[x - 1, 0]
+        dearest = _STEP_INTO_VIEW if bare else _DEAREST_STEP
         for now in range(CHOICES):
             best = -np.inf
             for before in range(CHOICES):
                 stride = max(abs(depths[x, now] - depths[x - 1, before]) - size.steepest, 0)
-                cost = min(_STEP_COST * stride / size.surface, _DEAREST_STEP)
+                cost = min(_STEP_COST * stride / size.surface, dearest)
                 if merits[x - 1, before] - cost > best:
                     best, came[x, now] = merits[x - 1, before] - cost, before
             merits[x, now] += best

@@ -11,7 +11,7 @@ from fsdist.oct.coverage import sudden_loss
 from fsdist.oct.layers import Layers
 from fsdist.oct.lengths import ZERO_DELAY_UM
 from fsdist.oct.motion import measure_motion
-from fsdist.oct.slip import sideways_slip
+from fsdist.oct.slip import sideways_moves
 from fsdist.oct.tiles import tile_slices
 from fsdist.profile.scanner import Scanner
 
@@ -31,6 +31,7 @@ def score_layers(layers: Layers, scanner: Scanner) -> dict[str, float | np.ndarr
     # Away from the glass, the finger's own curves would pass for motion.
     away = outer - found.glass > _NEAR_GLASS_UM / voxel.z
     motion = measure_motion(np.where(away, np.float32(np.nan), outer), found.offset, voxel)
+    slip, slide = sideways_moves(found, skin, voxel)
     dead_zone_um = max(scanner.dead_zone_um, ZERO_DELAY_UM)
     return {
         **paper_scores(outer, layers.outer_surface, scanner),
@@ -41,7 +42,8 @@ def score_layers(layers: Layers, scanner: Scanner) -> dict[str, float | np.ndarr
         "clearance_um": _quantile(outer, _NEAREST) * voxel.z - dead_zone_um,
         "motion_um": motion.whole,
         "tremor_um": motion.fast,
-        "slip_um": sideways_slip(found, skin, voxel),
+        "slip_um": slip,
+        "slide_um": slide,
         "inner_contrast": _quantile(found.contrast[skin], 0.5),
         "thickness_um": _quantile(layers.inner_depth - outer, 0.5) * voxel.z,
         "outer_depth": outer,

@@ -15,7 +15,7 @@ from fsdist.oct.tiles import tile_slices
 from fsdist.profile.scanner import VoxelSize
 
 RIDGE_PERIODS_UM = (300, 800)
-HIGHEST_RIDGES_UM = 32  # root mean square; 90 µm from crest to valley
+HIGHEST_RIDGES_UM = 42  # root mean square; 120 µm from crest to valley
 SHORTEST_UM = 800  # of skin along y, to tell motion from the finger's shape
 _CROSSING_RIDGES_UM = 5  # root mean square
 _PATCH_UM = 1000
@@ -64,11 +64,12 @@ def _without_ridges(moved: Curve, step_um: float, highest_um: float) -> tuple[fl
     cycles = np.arange(len(power))
     slowest, fastest = (count * step_um / period for period in RIDGE_PERIODS_UM[::-1])
     band = np.where((cycles >= slowest) & (cycles <= fastest), power, 0)
-    near = np.abs(cycles - band.argmax()) <= 2
+    # The spacing of ridges varies, which widens their peak and each harmonic of it.
+    near = np.abs(cycles - band.argmax()) <= max(2, 0.3 * band.argmax())
     fundamental = power[near].sum()
     rate = max(1, power[near] @ cycles[near] / max(fundamental, 1e-12))
     harmonic = np.rint(cycles / rate).astype(int)
-    on_harmonic = np.abs(cycles - harmonic * rate) <= 1.7 + 0.04 * cycles
+    on_harmonic = near | (np.abs(cycles - harmonic * rate) <= 1.7 + 0.04 * cycles)
     held = np.bincount(harmonic, power * on_harmonic * (cycles >= slowest))[1:]
     allowed = min(fundamental, highest_um**2) * np.minimum(
         1, 1.6 / np.arange(1, len(held) + 1) ** 3

@@ -1,19 +1,22 @@
 """A finger's sideways slip on a cover glass, from how the skin's pattern changes along y.
 
-A steady finger's pattern changes little from one B-scan to the next. A slip shows as a pair of
+A steady finger's pattern changes little from one B-scan to the next. A jerk shows as a pair of
 B-scans that match far better once shifted, or that differ far more than the pairs around them.
+A slower slide shows as a sudden change in the pace at which the pattern drifts along x.
 """
 
 import numpy as np
 
 from fsdist.oct.ascans import SIDE, lower_quartile, median_of_three
 from fsdist.oct.candidates import Candidates
-from fsdist.oct.compiled import Levels, Map, Mask, kernel, step
+from fsdist.oct.compiled import Curve, Levels, Map, Mask, kernel, step
 from fsdist.oct.lengths import RIDGE_PERIOD_UM
 from fsdist.profile.scanner import VoxelSize
 
 _PAIR_UM = 20  # between the B-scans that are compared
 _FARTHEST_UM = 960
+_SLIDE_UM = 240  # along y; oblique ridges drift too, but at the same pace for longer than this
+_EXPLAINED = 0.25
 _FEWEST_COLUMNS = 16
 _AROUND = 12  # pairs on each side, which tell the usual change
 _SUDDEN = 1.8  # times the usual change
@@ -28,21 +31,46 @@ _LEAST_WIDTH = 0.3  # of the widest band of skin
 _UNRELATED_UM = RIDGE_PERIOD_UM * 2**0.5 / (2 * np.pi)
 
 
-def sideways_slip(found: Candidates, skin: Mask, voxel: VoxelSize) -> float:
-    """Return the largest move in µm between neighbouring B-scans, or NaN without glass or skin."""
+def sideways_moves(found: Candidates, skin: Mask, voxel: VoxelSize) -> tuple[float, float]:
+    """Return the largest jerk and the largest slide in µm, or NaN without glass or skin."""
     (rows, columns), column_um = found.shadows.shape, SIDE * voxel.x
     apart = max(1, round(_PAIR_UM / voxel.y))
     if columns < _FEWEST_COLUMNS or rows < 2 * _AROUND + apart or not skin.any():
-        return np.nan
+        return np.nan, np.nan
     widths = skin.sum(axis=1)
     varied = found.shadows.max(axis=1) > found.shadows.min(axis=1)
     counts = np.repeat(widths > _LEAST_WIDTH * widths.max(), SIDE) & varied
     farthest = min(round(_FARTHEST_UM / column_um), columns // 4)
     reach = max(1, round(RIDGE_PERIOD_UM / column_um))
-    shift, jump = _largest_moves(_pattern(found.shadows, reach), counts, apart, farthest)
+    shadows = _pattern(found.shadows, reach)
+    shift, jump = _largest_moves(shadows, counts, apart, farthest)
     # Valleys come and go as the skin meets the glass, so only their shifts count.
     of_valleys, _ = _largest_moves(_pattern(found.valleys, reach), counts, apart, farthest)
-    return max(max(shift, of_valleys) * column_um, jump * _UNRELATED_UM)
+    slide = _largest_slide(shadows, counts, max(1, round(_SLIDE_UM / voxel.y)))
+    return max(max(shift, of_valleys) * column_um, jump * _UNRELATED_UM), slide * column_um
+
+
+def _largest_slide(pattern: Map, counts: Mask, span: int) -> float:
+    """Return how much further the pattern drifts in `span` B-scans than in the `span` before."""
+    drifts = np.where(counts[:-1] & counts[1:], _drifts(pattern), np.nan)
+    if len(drifts) < 2 * span:
+        return np.nan
+    return float(np.fmax.reduce(np.abs(np.convolve(drifts, np.repeat([1, -1], span), "valid"))))
+
+
+@kernel
+def _drifts(pattern: Map) -> Curve:
+    """Return the pattern's drift in columns from each B-scan to the next (Lucas and Kanade)."""
+    drifts = np.zeros(len(pattern) - 1)
+    for y in range(len(drifts)):
+        a, b = pattern[y], pattern[y + 1]
+        xx = xy = yy = 1e-9
+        for x in range(len(a) - 2):
+            along_x, along_y = (a[x + 2] + b[x + 2] - a[x] - b[x]) / 4, b[x + 1] - a[x + 1]
+            xx, xy, yy = xx + along_x * along_x, xy + along_x * along_y, yy + along_y * along_y
+        # A drift that explains little of the change is noise, and fades out.
+        drifts[y] = xy / xx * min(1.0, xy * xy / (xx * yy) / _EXPLAINED)
+    return drifts
 
 
 @kernel
@@ -84,7 +112,7 @@ def _largest_moves(pattern: Map, counts: Mask, apart: int, farthest: int) -> tup
     for y in range(pairs):
         changes[y] = _mismatch(pattern[y], pattern[y + apart])
     longest = confirmed = shifted = streak = 0
-    last_shifted, jump, slide = -apart - 1, 0.0, 0.0
+    last_shifted, jump, total = -apart - 1, 0.0, 0.0
     for y in range(1, pairs - 1):
         if not (counts[y - 1] and counts[y] and counts[y + apart] and counts[y + apart + 1]):
             continue
@@ -103,9 +131,9 @@ def _largest_moves(pattern: Map, counts: Mask, apart: int, farthest: int) -> tup
             last_shifted = y
         lasting = min(changes[y], wider) if wider > _LASTING * changes[y] else 0.0
         sudden = _sudden_part(lasting, changes, y) / (unrelated + 1e-6)
-        # A slide adds up over B-scans. One odd B-scan touches no more than two pairs.
-        streak, slide = (streak + 1, slide + sudden / apart) if sudden else (0, 0.0)
-        jump = max(jump, sudden, slide if streak > 2 * apart else 0.0)
+        # A jerk may take a few B-scans. One odd B-scan touches no more than two pairs.
+        streak, total = (streak + 1, total + sudden / apart) if sudden else (0, 0.0)
+        jump = max(jump, sudden, total if streak > 2 * apart else 0.0)
     return longest if shifted > max(_RESTLESS * pairs, 2) else confirmed, jump
 
 

@@ -14,10 +14,12 @@ EVIDENCE = (
     "skin_loss",
     "motion_um",
     "slip_um",
+    "slide_um",
     "clearance_um",
     "tremor_um",
 )
 PASS_MARK = 50  # `quality` exactly at a limit
+_MOVES = ("motion_um", "slip_um", "slide_um")
 _CLEARANCE_SCALE_UM = 60  # so far into the dead zone is as bad as twice any other limit
 _TREMOR_COST = 0.5  # of the points above the pass mark
 
@@ -52,8 +54,8 @@ def defect_loads(values: Mapping[str, np.ndarray], limits: Thresholds) -> dict[s
     return {
         "no_finger": limits.min_skin_share / np.maximum(values["skin_share"] * ~scrap, 1e-9),
         "lifted": lifted,
-        "shaken": np.fmax(
-            values["motion_um"] / limits.max_motion_um, values["slip_um"] / limits.max_slip_um
+        "shaken": np.fmax.reduce(
+            [values[name] / getattr(limits, f"max_{name}") for name in _MOVES]
         ),
         "pressed": 2 ** np.minimum(intrusion, 30),
         "tremor": values["tremor_um"] / limits.max_tremor_um,

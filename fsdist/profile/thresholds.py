@@ -13,6 +13,7 @@ class Thresholds(BaseModel):
     max_skin_loss: PositiveFloat = 0.55
     max_motion_um: PositiveFloat = 20.0
     max_slip_um: PositiveFloat = 70.0
+    max_slide_um: PositiveFloat = 250.0
     min_clearance_um: float = 0.0
     max_tremor_um: PositiveFloat = 4.0
 

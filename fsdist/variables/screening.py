@@ -33,6 +33,12 @@ _EVIDENCE = [
     Variable("tremor_um", "Tremor", "The part of the motion with periods under 0.8 mm", "µm"),
     Variable("slip_um", "Slip", "The largest sideways jerk on a cover glass", "µm"),
     Variable(
+        "slide_um",
+        "Slide",
+        "The largest sideways slide on a cover glass within 0.24 mm along y",
+        "µm",
+    ),
+    Variable(
         "inner_contrast",
         "Inner contrast",
         "The median Michelson contrast of the dermis against the epidermis",

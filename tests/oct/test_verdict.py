@@ -14,7 +14,7 @@ from fsdist.variables.screening import VARIABLES
 PAPER, ZJUT = BUILT_IN["oct-finger"], BUILT_IN["zjut-eifd"]
 GLASS = PAPER.model_copy(update={"cover_glass": True})
 DEFECTS = ("none", *phantoms.DEFECTS)
-STEADY = dict(zip(EVIDENCE, (4, 1, 0, 2, np.nan, 300, 1), strict=True))
+STEADY = dict(zip(EVIDENCE, (4, 1, 0, 2, np.nan, np.nan, 300, 1), strict=True))
 
 
 @pytest.mark.parametrize("defect", [*DEFECTS, "too_small"])
@@ -74,6 +74,13 @@ def test_partial_contact_on_glass_is_no_defect():
     found = fsdist.assess(np.where((np.hypot(y / 80, x / 60) < 1)[..., None], finger, glass), GLASS)
     assert found.defect == "none"
     assert found.skin_share == pytest.approx(0.38, abs=0.06)
+
+
+def test_a_slow_slide_on_glass_is_shaken():
+    volume, _ = fsdist.simulate_volume(0, "none", ZJUT, (200, 400, 300), ridge_angle=1.2, contact=1)
+    assert fsdist.assess(volume, ZJUT).defect == "none"
+    slid = [np.roll(bscan, 2 * np.clip(y - 90, 0, 30), axis=0) for y, bscan in enumerate(volume)]
+    assert fsdist.assess(np.stack(slid), ZJUT).slide_um > ZJUT.thresholds.max_slide_um
 
 
 def test_one_blank_bscan_is_no_defect():
