@@ -10,7 +10,7 @@ from natsort import natsorted
 from PIL import Image
 from scipy.ndimage import gaussian_filter, grey_dilation, grey_erosion
 
-from benchmarks.liveness_baselines import linear_model, local_phase_quantisation
+from benchmarks.liveness_baselines import linear_svm, local_phase_quantisation, ridge
 from benchmarks.measuring import Figure, real_data
 from fsdist.jobs.descriptors import descriptor_of
 from fsdist.liveness.classifiers import PAPER_CLASSIFIERS
@@ -78,8 +78,8 @@ class Method:
     def fit(self, prints, rows, classifier):
         """Return a function that says which rows of features are live."""
         examples = self.features(prints)[rows], prints.live[rows], prints.groups[rows]
-        if classifier is None:
-            return linear_model(*examples)
+        if callable(classifier):
+            return classifier(*examples)
         variants = None
         if self._vary:
             stacks = self.features(prints, varied=True)[rows]
@@ -107,7 +107,9 @@ def nine_features(image, ppi):
 
 
 def methods():
-    yield "LPQ", Method(local_phase_quantisation), None
+    lpq = Method(local_phase_quantisation)
+    yield "LPQ, linear SVM", lpq, linear_svm
+    yield "LPQ, ridge", lpq, ridge
     paper = Method(nine_features)
     for classifier in PAPER_CLASSIFIERS:
         yield f"paper, {classifier}", paper, classifier

@@ -7,6 +7,7 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.svm import SVC
 
 from fsdist.liveness.folds import grouped_folds
 from fsdist.prints.texture.cells import CELL, survey
@@ -35,15 +36,20 @@ def local_phase_quantisation(image, ppi):
     return np.sqrt(np.concatenate(histograms))
 
 
-def linear_model(features, live, groups):
-    """Tune the windows and the penalty on grouped folds. Return a function that says what is live.
+def linear_svm(features, live, groups):
+    """Tune on grouped folds, and return a function that says which rows are live."""
+    model = make_pipeline(StandardScaler(), SVC(kernel="linear"))
+    return _tuned(model, {"svc__C": [0.001, 0.01, 0.1, 1]}, features, live, groups)
 
-    Ridge regression did better on these histograms than a linear SVM, on both sensors.
-    """
+
+def ridge(features, live, groups):
+    """Do the same with ridge regression, which also chooses how many windows to use."""
+    model = make_pipeline(FunctionTransformer(np.take), StandardScaler(), RidgeClassifier())
     windows = [{"indices": range(256 * count), "axis": 1} for count in (3, 2, 1)]
-    search = GridSearchCV(
-        make_pipeline(FunctionTransformer(np.take), StandardScaler(), RidgeClassifier()),
-        {"functiontransformer__kw_args": windows, "ridgeclassifier__alpha": [10, 1, 100]},
-        cv=PredefinedSplit(grouped_folds(live, groups)),
-    )
-    return search.fit(features, live).predict
+    choices = {"functiontransformer__kw_args": windows, "ridgeclassifier__alpha": [10, 1, 100]}
+    return _tuned(model, choices, features, live, groups)
+
+
+def _tuned(model, choices, features, live, groups):
+    folds = PredefinedSplit(grouped_folds(live, groups))
+    return GridSearchCV(model, choices, cv=folds).fit(features, live).predict

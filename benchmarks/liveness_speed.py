@@ -42,7 +42,7 @@ def whole_job(files, images, size) -> Figure:
             n_workers=1,
             threads_per_worker=1,
             host="127.0.0.1",
-            protocol="inproc",
+            security=True,
             dashboard_address=None,
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
         ) as client,
