@@ -85,10 +85,9 @@ def pick_in_air(
 @step
 def mend_strays(columns: Levels, size: Lengths, outer: Indices, course: Indices) -> None:
     """Search again where a pick strays from its neighbours, whose median goes to `course`."""
-    last = len(outer) - 1
     for x in range(len(outer)):
-        a, b = outer[min(abs(x - 2), last)], outer[min(abs(x - 1), last)]
-        c, d = outer[abs(last - abs(last - x - 1))], outer[min(abs(last - abs(last - x - 2)), last)]
+        a, b = _mirrored(outer, x - 2), _mirrored(outer, x - 1)
+        c, d = _mirrored(outer, x + 1), _mirrored(outer, x + 2)
         course[x] = median_of_five(a, b, c, d, outer[x])
     reach = size.surface // 2
     for x in range(len(outer)):
@@ -138,3 +137,9 @@ def first_peak(column: Levels, start: int, noise: float, size: Lengths) -> int:
 def _just_under(column: Levels, peak: int, size: Lengths) -> float:
     start = min(peak + size.surface // 2 + 1, len(column) - 1)
     return mean_between(column, start, start + size.surface)
+
+
+@step
+def _mirrored(picks: Indices, x: int) -> int:
+    last = len(picks) - 1
+    return picks[max(last - abs(last - abs(x)), 0)]
