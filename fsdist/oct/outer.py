@@ -111,7 +111,8 @@ def tissue_below(column: Levels, outer: int, size: Lengths) -> float:
     """Return the mean of the brightest stretch under the surface. Glass alone has none."""
     brightest = -np.inf
     stretch = 2 * size.valley
-    for start in range(outer + size.surface, min(outer + size.thickest, len(column)), stretch):
+    top = max(outer + size.surface, size.mirror_zone + size.half_line)
+    for start in range(top, min(outer + size.thickest, len(column)), stretch):
         brightest = max(brightest, mean_between(column, start, start + stretch))
     return brightest
 

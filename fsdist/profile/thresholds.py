@@ -14,7 +14,7 @@ class Thresholds(BaseModel):
     max_motion_um: PositiveFloat = 20.0
     max_slip_um: PositiveFloat = 70.0
     max_slide_um: PositiveFloat = 250.0
-    min_clearance_um: float = 0.0
+    min_clearance_um: float = 10.0  # skin at the very edge may go on unseen
     max_tremor_um: PositiveFloat = 4.0
 
 

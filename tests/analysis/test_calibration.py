@@ -50,7 +50,7 @@ def test_the_thresholds_keep_to_the_rate_and_catch_what_one_cut_can(seed, rate, 
     best_cut = np.sort(motion[good])[-1 - int(100 * rate)]
     assert (~accepted[good]).mean() <= rate
     assert accepted[~good].sum() <= (motion[~good] <= best_cut + 0.002).sum()
-    assert found.thresholds["min_clearance_um"] == 0
+    assert found.thresholds["min_clearance_um"] == Thresholds().min_clearance_um
 
 
 def test_labels_that_mean_nothing_do_not_look_good_in_cross_validation():

@@ -83,6 +83,13 @@ def test_a_slow_slide_on_glass_is_shaken():
     assert fsdist.assess(np.stack(slid), ZJUT).slide_um > ZJUT.thresholds.max_slide_um
 
 
+@pytest.mark.parametrize(("defect", "level"), [("pressed", 0), ("none", 120), ("no_finger", 120)])
+def test_a_dead_zone_that_is_blank_or_noisy_changes_no_verdict(defect, level):
+    volume, _ = phantoms.phantom(3, defect)
+    volume[..., :30] = np.random.default_rng(0).integers(0, 2 * level + 1, (200, 200, 30))
+    assert fsdist.assess(volume).defect == defect
+
+
 def test_one_blank_bscan_is_no_defect():
     volume, _ = fsdist.simulate_volume(0, scanner=GLASS)
     volume[77], volume[120] = 0, 255
