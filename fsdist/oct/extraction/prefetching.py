@@ -1,7 +1,7 @@
 """A hint to the processor that voxels will soon be read."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
@@ -24,4 +24,4 @@ def _prefetch(_typing: Any, _address: Any) -> Any:
     return types.void(types.intp), generate
 
 
-prefetch: Callable[[Any], None] = intrinsic(_prefetch)
+prefetch = cast(Callable[[Any], None], intrinsic(_prefetch))
