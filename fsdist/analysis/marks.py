@@ -24,8 +24,9 @@ def judged_scans(store: Store, where: str | None = None) -> pd.DataFrame:
     table = select(read_table(store), where)
     judged = table[(table["status"] == "ok") & table["quality"].notna()]
     if judged.empty:
+        among = " among those chosen" if where else ""
         raise FsdistError(
-            "No scan has been judged" + (" among those chosen" if where else "") + ". Run `screen`."
+            f"No scan{among} has been judged. Run `screen`, on volumes that are not too small."
         )
     return judged
 
