@@ -1,7 +1,8 @@
 """The thresholds that catch the most bad scans for a given false rejection rate."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from operator import itemgetter
 
 import numpy as np
 
@@ -17,6 +18,13 @@ _RANGES = {
     "min_clearance_um": (-math.inf, math.inf),
 }
 _MARGIN = 0.1  # beyond the most extreme scan, as a share of its value
+_PRICES = (1, 8)  # of one good scan rejected, in bad ones passed
+# With these signs, a greater value is always the worse one.
+_SIGNS = {name: -1 if name.startswith("min_") else 1 for name in _RANGES}
+
+Limits = dict[str, float]
+Cost = Callable[[np.ndarray, np.ndarray], list[np.ndarray]]
+"""From the counts of bad scans passed and of good ones rejected, the costs in order of weight."""
 
 
 def best_thresholds(
@@ -27,26 +35,41 @@ def best_thresholds(
     First comes keeping to the rate, then catching bad scans, then sparing good ones.
     """
     allowed = math.floor(false_rejection * good.sum() + 1e-9)
-    # With these signs, a greater value is always the worse one.
-    signs = {name: -1 if name.startswith("min_") else 1 for name in _RANGES}
-    values = {name: sign * np.asarray(evidence[name[4:]], float) for name, sign in signs.items()}
-    limits = {name: sign * getattr(start, name) for name, sign in signs.items()}
+    values = {name: sign * np.asarray(evidence[name[4:]], float) for name, sign in _SIGNS.items()}
+    first = {name: sign * getattr(start, name) for name, sign in _SIGNS.items()}
+
+    def within_rate(passed: np.ndarray, rejected: np.ndarray) -> list[np.ndarray]:
+        return [np.maximum(rejected - allowed, 0), passed, rejected]
+
+    def priced(price: float) -> Cost:
+        return lambda passed, rejected: [passed + price * rejected]
+
+    # A limit may use up the rate for little gain. With a price on good scans, it gives that back.
+    starts = [first, *(_descend(values, good, first, priced(price))[1] for price in _PRICES)]
+    _, best = min((_descend(values, good, each, within_rate) for each in starts), key=itemgetter(0))
+    return start.model_copy(update={name: float(_SIGNS[name] * best[name]) for name in best})
+
+
+def _descend(
+    values: Mapping[str, np.ndarray], good: np.ndarray, limits: Limits, cost: Cost
+) -> tuple[tuple[float, ...], Limits]:
+    """Return the cost and the limits at which no single move helps."""
     while True:
         beyond = {name: values[name] > limits[name] for name in limits}
         moves = []
-        for name, sign in signs.items():
+        for name, sign in _SIGNS.items():
             by_others = np.any([flags for other, flags in beyond.items() if other != name], axis=0)
-            places = _places(
-                values[name], limits[name], *sorted(sign * end for end in _RANGES[name])
-            )
-            costs = _costs(values[name], places, by_others, good, allowed)
+            ends = sorted(sign * end for end in _RANGES[name])
+            places = _places(values[name], limits[name], *ends)
+            passed, spared = (_passing(values[name][s & ~by_others], places) for s in (~good, good))
+            costs = np.stack(cost(passed, good.sum() - spared))
             best = np.lexsort((np.abs(places - limits[name]), *costs[::-1]))[0]
             moves.append((tuple(costs[:, best]), places[best] != limits[name], name, places[best]))
         # Staying wins a tie, so every move lowers the cost and the search ends.
-        _, moved, name, place = min(moves)
+        least, moved, name, place = min(moves)
         if not moved:
-            return start.model_copy(update={n: float(signs[n] * limits[n]) for n in limits})
-        limits[name] = place
+            return least, limits
+        limits = limits | {name: place}
 
 
 def _places(values: np.ndarray, now: float, least: float, most: float) -> np.ndarray:
@@ -57,14 +80,5 @@ def _places(values: np.ndarray, now: float, least: float, most: float) -> np.nda
     return np.append(np.clip(places.round(3), least, most), now)
 
 
-def _costs(
-    values: np.ndarray, places: np.ndarray, by_others: np.ndarray, good: np.ndarray, allowed: int
-) -> np.ndarray:
-    """Count at each place: good scans rejected beyond `allowed`, bad passed, good rejected."""
-
-    def passing(among: np.ndarray) -> np.ndarray:
-        ranked = np.sort(np.nan_to_num(values[among & ~by_others], nan=-np.inf))
-        return np.searchsorted(ranked, places, side="right")
-
-    rejected = good.sum() - passing(good)
-    return np.stack([np.maximum(rejected - allowed, 0), passing(~good), rejected])
+def _passing(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    return np.searchsorted(np.sort(np.nan_to_num(values, nan=-np.inf)), places, side="right")

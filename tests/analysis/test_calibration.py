@@ -53,6 +53,15 @@ def test_the_thresholds_keep_to_the_rate_and_catch_what_one_cut_can(seed, rate, 
     assert found.thresholds["min_clearance_um"] == Thresholds().min_clearance_um
 
 
+def test_a_limit_that_rejects_for_nothing_gives_up_its_share_of_the_rate():
+    good = np.arange(120) < 100
+    scans = evidence(np.concatenate([np.full(98, 2), [9, 9], np.full(20, 8)]))
+    scans.loc[:1, "slip_um"] = 90
+    limits = Thresholds(**calibrate_table(scans, good, Thresholds(), 0.02).thresholds)
+    assert limits.max_slip_um > 90
+    assert not judge(scans, limits)["accepted"][~good].any()
+
+
 def test_labels_that_mean_nothing_do_not_look_good_in_cross_validation():
     rng = np.random.default_rng(0)
     found = calibrate_table(
