@@ -27,6 +27,7 @@ def figures() -> Iterator[Figure]:
             "ingest": command("ingest", "oct", source, store, "--scanner", "zjut-eifd"),
             "screen": command("screen", store),
             "extract": command("extract", store, folder / "prints"),
+            "report": command("report", store, folder / "report.html"),
         }
         for step, cost in peaks.items():
             what = f"The largest process of `{step}`"

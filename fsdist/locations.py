@@ -36,6 +36,8 @@ def filesystem(location: Location) -> tuple[AbstractFileSystem, str]:
                 "An s3:// URL must not hold keys. Set AWS_ACCESS_KEY_ID and "
                 "AWS_SECRET_ACCESS_KEY, or AWS_PROFILE."
             )
+        if {"", ".", ".."} & set(rest.rstrip("/").split("/")):
+            raise FsdistError(f"{url} has an empty, . or .. part. Write it as s3://bucket/prefix.")
         fs, _ = url_to_fs("s3://", **_S3_OPTIONS)
         return fs, rest.rstrip("/")
     if protocol in (None, "file"):

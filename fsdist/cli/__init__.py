@@ -66,6 +66,8 @@ def main() -> None:
     """Exit with 0 if all was done, 1 if some scans failed, and 2 if the command could not run."""
     try:
         app(prog_name="fsdist")
+    except KeyboardInterrupt:
+        sys.exit(130)
     except Exception as error:
         if os.environ.get("FSDIST_DEBUG"):
             raise

@@ -25,12 +25,9 @@ def conclude(summary: "Summary", as_json: bool = False, list_all: bool = False) 
 
 def print_summary(summary: "Summary", list_all: bool = False) -> None:
     say(f"{summary.step}: {', '.join(_figures(summary))}.")
-    if summary.counts:
-        say(
-            "The store now has "
-            + ", ".join(f"{n:,} {name}" for name, n in summary.counts.items())
-            + "."
-        )
+    for opening, counts in (("The store now has", summary.counts), ("Defects:", summary.defects)):
+        if counts:
+            say(f"{opening} {', '.join(f'{n:,} {name}' for name, n in counts.items())}.")
     print_names("Failed", [f"{scan}: {why}" for scan, why in summary.failed.items()], list_all)
     for heading, names in summary.lists.items():
         print_names(heading, names, list_all)

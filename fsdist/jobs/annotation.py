@@ -10,8 +10,9 @@ from fsdist.jobs.summary import PASSED_OVER, Summary
 from fsdist.locations import Location, absolute
 from fsdist.readers.columns import CLASH_PREFIX
 from fsdist.readers.metadata import match_metadata, read_table
+from fsdist.store.contents import METADATA
 from fsdist.store.folder import Store
-from fsdist.store.metadata import update_metadata
+from fsdist.store.metadata import add_cells
 from fsdist.variables import RESERVED
 
 
@@ -24,7 +25,7 @@ def annotate(store: Location, metadata: Location) -> Summary:
         rows = matched_rows(metadata, contents.ingested.index.tolist(), None, summary)
         if not len(rows):
             raise FsdistError(f"No row of {metadata} names a scan of {store}.")
-        update_metadata(contents, rows)
+        add_cells(contents.records(METADATA), rows)
         run.changed(opened)
     summary.scans = len(rows)
     return summary

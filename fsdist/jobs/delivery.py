@@ -24,6 +24,7 @@ from fsdist.readers.listing import Input, Listing
 from fsdist.store.contents import INGEST
 from fsdist.store.digests import digest_of, scan_key
 from fsdist.store.folder import Store
+from fsdist.store.metadata import Description
 from fsdist.store.packs import PACK_BYTES, Packed, Row, pack_arrays
 from fsdist.store.removal import erase
 from fsdist.store.scans import Arrays, each_row, read_arrays, read_packed
@@ -50,9 +51,11 @@ def deliver_prints(
         return task(target, _store_prints, volumes, batch, own)()
 
     unlimited = run.with_options(limit=None)  # it counts volumes, and has done so
-    summary = Intake(unlimited, target, Listing(volumes.url, inputs, []), {}, restore).take_in(
+    summary = Intake(
+        unlimited, target, Listing(volumes.identity(), inputs, [], whole=False), {}, restore
+    ).take_in(
         graph,
-        (_metadata(run, volumes, rows.index), None),
+        Description(_metadata(run, volumes, rows.index)),
         memory=lambda _: 4 * PACK_BYTES,
         batch_scans=1024,
         batch_bytes=PACK_BYTES,
@@ -87,7 +90,7 @@ def _withdraw(run: Run, volumes: Store, bare: pd.Index, target: Store) -> list[s
     """Erase the prints of removed volumes, and drop those of volumes that now show no skin."""
     contents = run.contents(target)
     stored = contents.ingested
-    own = stored.index[stored["_source"] == digest_of(volumes.url)].tolist()
+    own = stored.index[stored["_source"] == digest_of(volumes.identity())].tolist()
     removed_keys = run.contents(volumes).removed_keys
     removed = [name for name in own if removed_keys and scan_key(_volume_of(name)) in removed_keys]
     if outdated := [name for name in own if _volume_of(name) in bare]:

@@ -20,6 +20,7 @@ from fsdist.liveness.fitting import Variants
 from fsdist.prints.deep.weights import Network
 from fsdist.prints.texture import descriptor as texture
 from fsdist.prints.texture.vectors import Describe, print_vector, variant_vectors
+from fsdist.store.contents import VARIANTS
 from fsdist.store.folder import Store
 from fsdist.store.packs import Row
 from fsdist.store.scans import read_arrays
@@ -38,7 +39,7 @@ class Part(NamedTuple):
     family: Family
 
     def step(self, variants: bool) -> Step:
-        return Step(f"{self.name}-variants" if variants else self.name, self.settings)
+        return Step(self.name + VARIANTS if variants else self.name, self.settings)
 
 
 @dataclass(frozen=True)

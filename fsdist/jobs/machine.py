@@ -95,9 +95,16 @@ class Run:
         self._contents[store] = self.contents(store).refreshed()
         self._changed.add(store)
 
-    def choose(self, scans: pd.DataFrame, done: pd.Index, summary: Summary) -> pd.DataFrame:
-        """Return the scans that this run takes on, and count the others."""
+    def choose(
+        self, scans: pd.DataFrame, done: pd.Index, summary: Summary, failed: pd.Index | None = None
+    ) -> pd.DataFrame:
+        """Return the scans that this run takes on, and count the others.
+
+        Those that have `failed` come last, so that they cannot use up every trial run.
+        """
         todo = scans if self.force else scans[~scans.index.isin(done)]
+        if failed is not None:
+            todo = todo.iloc[todo.index.isin(failed).argsort(kind="stable")]
         chosen = todo.iloc[: self.limit]
         summary.skipped, summary.left = len(scans) - len(todo), len(todo) - len(chosen)
         return chosen
@@ -111,8 +118,12 @@ class Run:
             self._estimate(job, summary)
             return
         with self.recording(store, job.step, summary, settings):
-            if job.count:
-                self._record_batches(job, summary)
+            try:
+                if job.count:
+                    self._record_batches(job, summary)
+            except BaseException:
+                summary.left += job.count - summary.scans
+                raise
 
     @contextmanager
     def recording(
@@ -164,9 +175,6 @@ class Run:
     def _report(self, job: Job[Any], summary: Summary) -> None:
         if self.progress:
             self.progress(Progress(job.step, summary.scans, job.count, summary.bytes))
-
-    def _run_record(self, summary: Summary, outcome: str, settings: dict[str, Any]) -> Any:
-        return summary.for_the_record(True, settings)
 
 
 @contextmanager

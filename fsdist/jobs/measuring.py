@@ -27,6 +27,8 @@ from fsdist.store.scans import (
 
 PrintMethod = Callable[[np.ndarray, float], Row]
 
+_DAMAGED = "the stored copy is damaged. Ingest it again to mend it."
+
 # Less work than this ends before a local cluster would have started.
 _FEW_VOLUME_BYTES = 256 * 2**20
 _FEW_PRINT_BYTES = 4 * 2**20
@@ -123,7 +125,12 @@ def left_to_do(
         places = contents.finished(builds_on).filter(["_pack", "_pack_bytes", "_arrays"])
         # In a dry run the earlier step has not run, but would have.
         wanted = wanted.drop(columns="_pack").join(places, how="left" if run.dry_run else "inner")
-    return run.choose(wanted, contents.finished(step.name, step.digest).index, summary), summary
+    done = contents.finished(step.name, step.digest).index
+    summary.failed |= dict.fromkeys(
+        done.intersection(contents.damaged).intersection(wanted.index), _DAMAGED
+    )
+    failed = contents.rows(step.name)["_error"].dropna().index
+    return run.choose(wanted, done, summary, failed), summary
 
 
 def record_rows(run: Run, store: Store, step: Step, rows: pd.DataFrame) -> None:

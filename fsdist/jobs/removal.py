@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import pandas as pd
+
 from fsdist.errors import FsdistError
 from fsdist.jobs.machine import Run
 from fsdist.jobs.summary import Summary
@@ -30,8 +32,9 @@ def remove(
     with Run(dry_run=dry_run) as run:
         contents = run.contents(opened)
         if where is not None:
-            names = select(run.table(opened), where).index.tolist()
-        known = contents.ingested.index
+            table = pd.concat([run.table(opened), contents.described(contents.awaited)])
+            names = select(table.rename_axis("scan"), where).index.tolist()
+        known = contents.ingested.index.union(contents.awaited)
         if unknown := [
             n for n in names if n not in known and scan_key(n) not in contents.removed_keys
         ]:

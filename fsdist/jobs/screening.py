@@ -18,10 +18,11 @@ from fsdist.oct.layers import Layers, fit_layers
 from fsdist.oct.verdict import judge
 from fsdist.profile.scanner import BUILT_IN, PAPER_SHAPE, Scanner, load_scanner
 from fsdist.profile.thresholds import Thresholds
-from fsdist.store.contents import SCREEN, values_of
+from fsdist.store.contents import SCREEN
 from fsdist.store.digests import digest_of
 from fsdist.store.folder import Store
-from fsdist.store.scanners import optics_of, remember_scanner, stored_scanner
+from fsdist.store.records import values_of
+from fsdist.store.scanners import layout_of, optics_of, remember_scanner, stored_scanner
 from fsdist.store.table import shape_text
 
 
@@ -34,8 +35,9 @@ def screen(
     """
     with Run(**options) as run:
         opened = Store.open(store, "oct")
-        profile = stored_scanner(opened) if scanner is None else load_scanner(scanner)
-        if scanner is not None and profile is not None:
+        profile = stored_scanner(opened)
+        if scanner is not None:
+            profile = _with_layout(load_scanner(scanner), profile)
             # Set here too, so that a dry run sees what the new profile would outdate.
             run.contents(opened).optics = optics_of(profile)
             if not run.dry_run:
@@ -63,6 +65,17 @@ def screen_volumes(
     if judged_again:
         summary.notes.append(f"The thresholds are new: {judged_again} scans are judged again.")
     return summary
+
+
+def _with_layout(profile: Scanner, remembered: Scanner | None) -> Scanner:
+    """The volumes are stored as they were read, so only an ingest can change the file layout."""
+    stored, given = layout_of(remembered), layout_of(profile)
+    if changed := [key for key in given if key != "shape" and given[key] != stored.get(key)]:
+        raise FsdistError(
+            f"The profile's {', '.join(changed)} would change how the files are read. "
+            "Ingest them again with this profile."
+        )
+    return Scanner.model_validate(profile.model_dump(exclude_unset=True) | stored)
 
 
 def _candidates(slab: np.ndarray, _first_row: int, subject: Subject) -> Candidates:
@@ -103,7 +116,7 @@ def _describe(table: pd.DataFrame, summary: Summary) -> None:
     judged = table[table["status"] == "ok"]
     accepted = int(judged["accepted"].sum())
     summary.counts = {"accepted": accepted, "rejected": len(judged) - accepted}
-    summary.counts |= judged["defect"].value_counts().drop("none", errors="ignore").to_dict()
+    summary.defects = judged["defect"].value_counts().drop("none", errors="ignore").to_dict()
     shapes = table["shape"].dropna()
     if shapes.nunique() > 1:
         usual = shapes.mode().iloc[0]

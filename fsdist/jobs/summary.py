@@ -24,7 +24,7 @@ class Summary:
     skipped: int = 0
     """The scans that were up to date."""
     left: int = 0
-    """The scans that `limit` left for a later run."""
+    """The scans that `limit` or an interruption left for a later run."""
     bytes: int = 0
     tasks: int = 0
     worker_memory: int = 0
@@ -33,7 +33,8 @@ class Summary:
     failed: dict[str, str] = field(default_factory=dict)
     """The reason for each scan that failed, in this step or one that it needs."""
     counts: dict[str, int] = field(default_factory=dict)
-    """A tally of the store's results, such as its defects."""
+    """A tally of the store's results, such as how many are accepted."""
+    defects: dict[str, int] = field(default_factory=dict)
     lists: dict[str, list[str]] = field(default_factory=dict)
     """Names worth a look, by heading: files passed over, scans of an odd shape and so on."""
     notes: list[str] = field(default_factory=list)
@@ -46,6 +47,7 @@ class Summary:
             "settings": settings,
             "scans": self.scans,
             "skipped": self.skipped,
+            "left": self.left,
             "failed": len(self.failed),
             "bytes": self.bytes,
             "seconds": round(self.seconds, 3),

@@ -42,7 +42,7 @@ def verify(store: Location, **options: Unpack[RunOptions]) -> Summary:
     """
     opened = Store.open(store)
     with Run(**options) as run:
-        lost = [] if run.dry_run else _drop_damaged_records(opened)
+        damaged_records = {} if run.dry_run else _mend_records(opened)
         summary = Summary(VERIFY)
         ingested = run.contents(opened).ingested
         todo = run.choose(ingested[ingested["_error"].isna()], ingested.index[:0], summary)
@@ -52,13 +52,18 @@ def verify(store: Location, **options: Unpack[RunOptions]) -> Summary:
         summary.scans = len(todo)
         for name in [] if run.limit else run.contents(opened).steps:
             _verify_results(run, opened, name, summary)
-        summary.failed |= dict.fromkeys(lost, "damaged records were dropped. Run their step again.")
+        summary.failed |= damaged_records
         return summary
 
 
-def _drop_damaged_records(store: Store) -> list[str]:
-    steps = recorded_steps(store)
-    return [key for step in steps for key in Records(store, step).drop_damaged()]
+def _mend_records(store: Store) -> dict[str, str]:
+    return {
+        key: "was damaged, and is mended from its twin."
+        if mended
+        else f"was damaged, as was its twin. Its rows are lost: repeat the step {step}."
+        for step in recorded_steps(store)
+        for key, mended in Records(store, step).mend().items()
+    }
 
 
 def _verify_results(run: Run, store: Store, step: str, summary: Summary) -> None:

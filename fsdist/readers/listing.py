@@ -36,6 +36,8 @@ class Listing(NamedTuple):
     root: str
     inputs: list[Input]
     passed_over: list[str]
+    whole: bool = True
+    """Whether these are all the inputs below `root`, and not one file among others."""
 
 
 class _Contents(NamedTuple):
@@ -94,7 +96,7 @@ def _find(source: Location, suffixes: frozenset[str], inputs_in: _Finder) -> Lis
             + ("; images must be the numbered B-scans of a folder." if ZARR in suffixes else ".")
         )
     named = groupby(inputs, attrgetter("scan"))
-    return Listing(root, [_only(root, list(same)) for _, same in named], passed_over)
+    return Listing(root, [_only(root, list(same)) for _, same in named], passed_over, not file)
 
 
 def _survey(

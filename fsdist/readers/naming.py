@@ -21,7 +21,8 @@ _SENSOR_AND_SPLIT = re.compile(
     rf"(.+?)(?:[ _-]+|(?<=[a-z0-9])(?=T))(?i:({_SPLIT_WORDS})[ _-]?(?:set|data)?)"
 )
 _NUMBERED = re.compile(r"(\w|id|subj?|subject|user|person|finger|session|day|batch|part)\d+")
-_MAX_SENSORS = 8  # more such folders are people's names
+_MAX_SENSORS = 8
+_OUTSIDE_SPLITS = "outside splits"  # LivDet keeps its sensors below Training and Testing
 _COLLECTION = re.compile(r"livdet\d*|\d+|images?|prints?|data|dataset|png|bmp|tiff?|jpe?g|wsq")
 
 
@@ -29,7 +30,7 @@ def describe_prints(scans: Sequence[str], root: str, pattern: str | None = None)
     """Return a row for each scan, with a column for each thing that some path tells."""
     above = tuple(root.removeprefix("s3://").strip("/").split("/")[-_ROOT_FOLDERS:])
     folders = {scan.rpartition("/")[0] for scan in scans}
-    from_folders = _without_people({folder: _read_folders(above, folder) for folder in folders})
+    from_folders = _with_likely_sensors({folder: _read_folders(above, folder) for folder in folders})
     from_name = _pattern_reader(pattern) if pattern else lambda _: {}
     fields = [from_name(scan) for scan in scans]
     if pattern and scans and not any(fields):
@@ -70,10 +71,13 @@ def _digits(text: str) -> str:
     return text
 
 
-def _without_people(folders: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
-    guessed = {told["sensor"] for told in folders.values() if "sensor" in told} - SENSORS.keys()
+def _with_likely_sensors(folders: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
+    """A few unknown folders may be sensors. One alone names the collection, and many are people."""
+    names = {told["sensor"] for told in folders.values() if "sensor" in told}
+    guessed = names - SENSORS.keys()
     for told in folders.values():
-        if len(guessed) > _MAX_SENSORS and told.get("sensor") in guessed:
+        alone = told.pop(_OUTSIDE_SPLITS, None) and len(names) == 1
+        if alone or (len(guessed) > _MAX_SENSORS and told.get("sensor") in guessed):
             del told["sensor"]
     return folders
 
@@ -99,15 +103,18 @@ def _read_folders(above: tuple[str, ...], path: str) -> dict[str, str]:
         elif _COLLECTION.fullmatch(word):
             continue
         elif "label" not in found:
-            unknown.append(folder)
+            if not _NUMBERED.fullmatch(word):  # as people are
+                unknown.append((word, "split" in found))
         elif found["label"] == "spoof" and not any(letter.isdigit() for letter in word):
             found.setdefault("material", material_name(folder))
     if found.get("label") == "live":
         found.pop("material", None)
-    # Any other folder above the label may be a sensor, unless it is numbered as people are.
-    unknown = [name for name in unknown if found and not _NUMBERED.fullmatch(squeezed(name))]
-    if names := [name for name in sensors if squeezed(name) in SENSORS] or sensors or unknown:
+    if names := [name for name in sensors if squeezed(name) in SENSORS] or sensors:
         found["sensor"] = SENSORS.get(squeezed(names[0]), squeezed(names[0]))
+    elif found and unknown:
+        found["sensor"], in_a_split = max(unknown, key=lambda folder: folder[1])
+        if not in_a_split:
+            found[_OUTSIDE_SPLITS] = "yes"
     return found
 
 

@@ -6,11 +6,13 @@ import pandas as pd
 
 from fsdist.store.digests import scan_key
 from fsdist.store.folder import Store
-from fsdist.store.records import Records, recorded_steps
+from fsdist.store.metadata import known_columns, laid_over
+from fsdist.store.records import Records, recorded_steps, values_of
 from fsdist.store.scanners import stored_optics
 
-INGEST, METADATA, REMOVALS = "ingest", "metadata", "removals"
+INGEST, METADATA, NAMING, REMOVALS = "ingest", "metadata", "naming", "removals"
 SCREEN, VERIFY = "screen", "verify"
+VARIANTS = "-variants"  # ends the name of a step that only some training prints get
 
 NO_RESOLUTION = (
     "the resolution is not known. Ingest again with --ppi, or with a ppi column in --metadata."
@@ -48,7 +50,8 @@ class Contents:
     @property
     def steps(self) -> list[str]:
         """The steps that have recorded something about the stored scans."""
-        return [step for step in self._recorded if step not in (INGEST, METADATA, REMOVALS)]
+        others = (INGEST, METADATA, NAMING, REMOVALS)
+        return [step for step in self._recorded if step not in others]
 
     @cached_property
     def removed_keys(self) -> set[str]:
@@ -67,10 +70,20 @@ class Contents:
         missing = [name for name in ("shape", "_digest", "_source") if name not in rows]
         return rows.assign(**dict.fromkeys(missing, pd.Series(dtype="str"))).sort_index()
 
+    def described(self, scans: pd.Index) -> pd.DataFrame:
+        given, named = values_of(self.rows(METADATA)), values_of(self.rows(NAMING))
+        return laid_over(given, known_columns(named), scans)
+
+    @cached_property
+    def awaited(self) -> pd.Index:
+        """The inputs that an ingest has described but has not come to."""
+        described = self.rows(METADATA).index.union(self.rows(NAMING).index)
+        return described.difference(self.rows(INGEST).index)
+
     @cached_property
     def metadata(self) -> pd.DataFrame:
         """The users' columns for every input. A print's header gives `ppi` if nothing else does."""
-        columns = values_of(self.rows(METADATA)).reindex(self.ingested.index)
+        columns = self.described(self.ingested.index)
         if self.store.kind == "prints":
             header = self.ingested.get("_header_ppi", float("nan"))
             given = pd.Series(columns.get("ppi"), index=columns.index, dtype=float)
@@ -112,11 +125,8 @@ class Contents:
             return rows
         settings = settings or rows["_settings"].iloc[rows["_time"].argmax()]
         catalog = self.catalog[["_input", "_copy"]].reindex(rows.index)
-        return rows[
-            (rows["_settings"] == settings)
-            & (rows["_input"] == catalog["_input"])
-            & (rows["_damaged"].isna() | (rows["_damaged"] == catalog["_copy"]))
-        ]
+        same = (rows["_settings"] == settings) & (rows["_input"] == catalog["_input"])
+        return rows[same.where(rows["_damaged"].isna(), rows["_damaged"] == catalog["_copy"])]
 
     def finished(self, step: str, settings: str | None = None) -> pd.DataFrame:
         """Return the current rows of `step` that did not fail."""
@@ -133,8 +143,3 @@ class Contents:
                 reports.index[reports == self.ingested["_copy"].reindex(reports.index)]
             )
         return scans
-
-
-def values_of(rows: pd.DataFrame) -> pd.DataFrame:
-    """Return `rows` without their bookkeeping."""
-    return rows[[name for name in rows.columns if not name.startswith("_")]]

@@ -3,7 +3,9 @@
 import json
 import os
 import time
+import uuid
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -81,10 +83,12 @@ class Store:
         if self.is_local:
             os.makedirs(self.url, mode=0o770, exist_ok=True)  # fingerprints are personal data
         if self.read_json(MARKER) is None:
-            write_file(
-                f"{self.url}/{MARKER}",
-                json.dumps({"format": FORMAT_VERSION, "kind": self.kind}).encode(),
-            )
+            marker = {"format": FORMAT_VERSION, "kind": self.kind, "id": uuid.uuid4().hex}
+            write_file(f"{self.url}/{MARKER}", json.dumps(marker).encode())
+
+    def identity(self) -> str:
+        """Name the store in a way that outlasts a move."""
+        return self.read_json(MARKER)["id"]
 
     def require_in_reach(self) -> None:
         """Stop a worker that does not share the store's disk from calling its scans damaged."""
@@ -139,9 +143,13 @@ class Store:
 
     def delete(self, keys: Iterable[str]) -> None:
         """Delete files. Another run may have done so already."""
-        for key in keys:
+
+        def delete_one(key: str) -> None:
             with suppress(FileNotFoundError):
                 self.fs.rm_file(self.path(key))
+
+        with ThreadPoolExecutor(1 if self.is_local else 16) as pool:
+            list(pool.map(delete_one, keys))
 
     def sweep_unfinished(self, idle_seconds: float = 600) -> None:
         """Delete what killed runs left half written."""

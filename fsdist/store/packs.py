@@ -60,11 +60,13 @@ def packs_of(store: Store, keys: set[str]) -> list[str]:
     )
     found = []
     for pack, document in zip(packs, documents, strict=True):
-        if isinstance(document, FileNotFoundError):
-            continue
-        if isinstance(document, Exception):
+        if isinstance(document, Exception) and not isinstance(document, FileNotFoundError):
             raise document
-        if not keys.isdisjoint(document.decode(errors="replace").split('"')):
+        try:
+            suspect = not keys.isdisjoint(json.loads(document)["attributes"]["contents"])
+        except (TypeError, ValueError, KeyError):
+            suspect = True  # its document is missing or damaged, so it may hold anyone
+        if suspect:
             found.append(pack)
     return found
 

@@ -2,20 +2,21 @@
 
 The newest row for a scan counts. Files have unique names and a merge deletes only what it has
 read, so runs that share a store need no lock and lose no row. Columns that begin with an
-underscore are bookkeeping.
+underscore are bookkeeping. Each file has a twin, since one flipped bit must not cost a catalog.
 """
 
 import time
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from crc32c import crc32c
 
-from fsdist.errors import DamagedData
+from fsdist.errors import DamagedData, FsdistError
 from fsdist.store.folder import Store
 from fsdist.store.shards import delete_array
 
@@ -27,6 +28,8 @@ _PLAIN_TYPES = {
     "mixed-integer-float": "float64",
 }
 _MERGE_AFTER_FILES = 100
+_MOST_LISTINGS = 50
+_TWIN = ".twin"
 
 
 class Records:
@@ -42,11 +45,16 @@ class Records:
 
     def read(self) -> pd.DataFrame:
         """Return the newest row for each scan."""
+        self._catch_up()
         # A merge elsewhere can hide a file from one listing, but its result shows in the next.
-        for _ in range(2):
-            while not self._read_new_files():
-                pass
+        self._catch_up()
         return _newest_rows(self._files.values())
+
+    def news(self) -> pd.DataFrame:
+        """Return the rows that other runs have written since the last look."""
+        known = set(self._files)
+        self._catch_up()
+        return _newest_rows(rows for key, rows in self._files.items() if key not in known)
 
     @staticmethod
     def none() -> pd.DataFrame:
@@ -74,19 +82,35 @@ class Records:
             delete_array(self.store, key)
         self._arrays_seen = set()
 
-    def drop_damaged(self) -> list[str]:
-        """Delete files that fail their checksum, so that their rows are made again."""
-        damaged = []
+    def mend(self) -> dict[str, bool]:
+        """Return the damaged files, each with whether its twin could mend it.
+
+        One that could not is deleted, so that its rows are made again.
+        """
+        damaged = {}
         for key in self._list():
-            try:
-                self._read_file(key)
-            except DamagedData:
-                damaged.append(key)
-        self.store.delete(damaged)
+            copies = dict(self._copies(key))
+            good = next((c for c in copies.values() if key.endswith(_ending(c))), None)
+            damaged |= {name: good is not None for name, found in copies.items() if found != good}
+            for name in (key, key + _TWIN):
+                if good is None:
+                    self.store.delete([name])
+                elif copies.get(name) != good:
+                    self.store.write(name, good)
         return damaged
 
     def _list(self) -> list[str]:
-        return [key for key in self.store.keys(self.folder) if _is_record_file(key)]
+        keys = {key.removesuffix(_TWIN) for key in self.store.keys(self.folder)}
+        return sorted(key for key in keys if key.endswith(".parquet") and "/." not in key)
+
+    def _copies(self, key: str) -> Iterator[tuple[str, bytes]]:
+        for name in (key, key + _TWIN):
+            with suppress(FileNotFoundError):
+                yield name, self.store.read(name)
+
+    def _catch_up(self) -> None:
+        if not any(self._read_new_files() for _ in range(_MOST_LISTINGS)):
+            raise FsdistError(f"{self.store.url}/{self.folder} lists files that cannot be opened.")
 
     def _read_new_files(self) -> bool:
         """Read files not seen before. False means that a merge took one away meanwhile."""
@@ -100,16 +124,14 @@ class Records:
         return all(rows is not None for rows in found.values())
 
     def _read_file(self, key: str) -> pd.DataFrame | None:
-        try:
-            content = self.store.read(key)
-        except FileNotFoundError:
-            return None
-        if not key.endswith(_ending(content)):
-            raise DamagedData(
-                f"{self.store.url}/{key} fails its checksum. Run `fsdist verify`, then the "
-                "step again."
-            )
-        return pq.ParquetFile(pa.BufferReader(content)).read().to_pandas().set_index("scan")
+        damaged = False
+        for _, content in self._copies(key):
+            if key.endswith(_ending(content)):
+                return pq.ParquetFile(pa.BufferReader(content)).read().to_pandas().set_index("scan")
+            damaged = True
+        if damaged:
+            raise DamagedData(f"{self.store.url}/{key} fails its checksum. Run `fsdist verify`.")
+        return None
 
     def _write(self, rows: pd.DataFrame) -> str:
         sink = pa.BufferOutputStream()
@@ -118,6 +140,7 @@ class Records:
         content = sink.getvalue().to_pybytes()
         key = f"{self.folder}/{time.time_ns()}-{uuid.uuid4().hex[:8]}{_ending(content)}"
         self.store.write(key, content)
+        self.store.write(key + _TWIN, content)
         self._files[key] = rows
         return key
 
@@ -126,7 +149,7 @@ class Records:
     ) -> None:
         rows = _newest_rows(self._files[key] for key in keys)
         self._write(change(rows) if change else rows)
-        self.store.delete(keys)
+        self.store.delete(name for key in keys for name in (key + _TWIN, key))
         for key in keys:
             self._arrays_seen |= _arrays_in(self._files.pop(key))
 
@@ -141,13 +164,14 @@ def as_rows(rows: Sequence[dict[str, object]]) -> pd.DataFrame:
     return _with_plain_types(frame.astype({"scan": "str"}).set_index("scan"))
 
 
+def values_of(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return `rows` without their bookkeeping."""
+    return rows[[name for name in rows.columns if not name.startswith("_")]]
+
+
 def _arrays_in(rows: pd.DataFrame) -> set[str]:
     names = [name for name in ("_pack", "_volume") if name in rows]
     return {key for name in names for key in rows[name].dropna().unique()}
-
-
-def _is_record_file(key: str) -> bool:
-    return key.endswith(".parquet") and "/." not in key
 
 
 def _ending(content: bytes) -> str:

@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 
 from fsdist.errors import DamagedData
-from fsdist.store.contents import INGEST, METADATA, REMOVALS, Contents
+from fsdist.store.contents import INGEST, METADATA, NAMING, REMOVALS, Contents
 from fsdist.store.digests import scan_key
 from fsdist.store.packs import Packed, pack_arrays, packs_of
 from fsdist.store.records import as_rows
@@ -27,7 +27,10 @@ def erase(contents: Contents, scans: list[str]) -> None:
     contents = contents.refreshed()
     keys = contents.removed_keys
     packs = set(packs_of(store, keys))
-    for step in (INGEST, METADATA, *contents.steps):
+    steps = (INGEST, METADATA, NAMING, *contents.steps)
+    for rows in map(contents.rows, steps):
+        packs |= set(rows["_pack"].drop(contents.without_removed(rows).index).dropna())
+    for step in steps:
         contents.records(step).merge(partial(_cleared, contents, step, packs))
     for array in (*packs, *volumes_of(store, keys)):
         delete_array(store, array)

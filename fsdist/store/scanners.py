@@ -1,6 +1,6 @@
 """The scanner profile that a store remembers."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fsdist.store.digests import digest_of
 from fsdist.store.folder import Store
@@ -28,6 +28,14 @@ def remember_scanner(store: Store, scanner: "Scanner") -> None:
 def stored_optics(store: Store) -> str:
     document = store.read_json(_KEY)
     return document["optics"] if document else _DEFAULT_OPTICS
+
+
+def layout_of(scanner: "Scanner | None") -> dict[str, Any]:
+    """Return the keys of a profile that say how files are read, where they are not the default."""
+    from fsdist.profile.layout import FileLayout
+
+    keys = set(FileLayout.model_fields)
+    return scanner.model_dump(mode="json", include=keys, exclude_defaults=True) if scanner else {}
 
 
 def optics_of(scanner: "Scanner") -> str:

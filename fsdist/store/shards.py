@@ -99,7 +99,8 @@ def check_document(store: Store, shard: Shard) -> None:
 
 
 def delete_array(store: Store, key: str) -> None:
-    store.delete([_shard_file(key, 3 if key.startswith("volumes/") else 1), f"{key}/zarr.json"])
+    store.delete([_shard_file(key, 3 if key.startswith("volumes/") else 1)])
+    store.delete([f"{key}/zarr.json"])  # last, as it says whose data the shard holds
     if store.is_local:
         with suppress(OSError):
             os.rmdir(store.path(key))

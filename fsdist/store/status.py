@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fsdist.locations import Location
-from fsdist.store.contents import VERIFY, Contents
+from fsdist.store.contents import INGEST, VARIANTS, VERIFY, Contents
 from fsdist.store.folder import Store
 from fsdist.store.runs import read_runs
 from fsdist.store.table import table_of
@@ -33,11 +33,13 @@ def status(store: Location) -> Status:
     table = table_of(contents)
     counts = table["status"].value_counts()
     usable = int(contents.catalog["_error"].isna().sum())
-    steps = {"ingest": {"done": usable, "pending": 0, "failed": len(table) - usable}}
+    runs = read_runs(contents.store, last=5)
+    left = next((run["left"] for run in reversed(runs) if run["step"] == INGEST), 0)
+    steps = {INGEST: {"done": usable, "pending": left, "failed": len(table) - usable}}
     for step in contents.steps:
         errors = contents.current(step)["_error"]
         failed = int(errors.notna().sum())
-        pending = max(0, usable - len(errors))
+        pending = 0 if step.endswith(VARIANTS) else max(0, usable - len(errors))
         if step != VERIFY or len(errors):
             steps[step] = {"done": len(errors) - failed, "pending": pending, "failed": failed}
     return Status(
@@ -48,5 +50,5 @@ def status(store: Location) -> Status:
         **{name: int(counts.get(name, 0)) for name in ("ok", "pending", "failed")},
         steps=steps,
         reasons=table["reason"].dropna().to_dict(),
-        runs=read_runs(contents.store, last=5),
+        runs=runs,
     )

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from fsdist.locations import Location
-from fsdist.store.contents import INGEST, VERIFY, Contents, values_of
+from fsdist.store.contents import INGEST, VERIFY, Contents
 from fsdist.store.folder import Store
+from fsdist.store.records import values_of
 from fsdist.variables import VARIABLES, always_present
 
 

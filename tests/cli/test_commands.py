@@ -51,6 +51,7 @@ def test_a_rejected_scan_is_a_result_and_no_failure(tmp_path, fsdist_command):
         (["ingest", "oct", "nowhere", "store"], "nowhere"),
         (["ingest", "oct", ".", "store", "--scanner", "nonesuch"], "oct-finger"),
         (["screen", "s3://key:secret@bucket/store"], "must not hold keys"),
+        (["status", "s3://bucket//store"], "empty"),
     ],
 )
 def test_a_command_that_cannot_run_says_why_in_one_line(tmp_path, fsdist_command, arguments, cause):

@@ -60,7 +60,8 @@ def test_verify_finds_damage_anywhere_and_the_steps_mend_it(tmp_path, six_volume
     assert not fsdist.verify(tmp_path).failed
     flip_bit(min(tmp_path.glob(files)))
     assert fsdist.verify(tmp_path).failed
-    assert list(read_table(tmp_path)["status"]).count("ok") < 6
+    unharmed = set(read_table(tmp_path)["status"]) == {"ok"}
+    assert unharmed == files.startswith("records/")
     pd.testing.assert_frame_equal(screened(source, tmp_path, client=client), undisturbed)
     assert not fsdist.verify(tmp_path).failed
 
@@ -79,3 +80,12 @@ def test_a_damaged_pack_fails_its_own_prints_and_is_mended(tmp_path, client):
     fsdist.features(store, client=client)
     pd.testing.assert_frame_equal(read_table(store), read_table(tmp_path / "intact"))
     assert not packs[0].exists()
+
+
+def test_known_damage_is_not_hidden_by_later_runs(tmp_path, six_volumes, client):
+    screened(six_volumes[0], tmp_path, client=client)
+    flip_bit(shard_of(tmp_path, "v03"))
+    fsdist.verify(tmp_path)
+    assert list(fsdist.screen(tmp_path).failed) == ["v03"]
+    fsdist.screen(tmp_path, scanner="zjut-eifd", limit=1)
+    assert "damaged" in read_table(tmp_path).loc["v03", "reason"]

@@ -68,7 +68,7 @@ def test_a_scan_that_kills_every_worker_fails_alone(store, six_volumes, faulty):
     [
         ("ingest", "os.rename fsdist.json 0"),
         ("ingest", "os.rename c.0.0.0 2"),
-        ("ingest", "os.rename records/ingest 1"),
+        ("ingest", "os.rename records/ingest 3"),
         ("ingest", "os.remove records/ingest 1"),
         ("screen", "os.rename packs/screen 3"),
         ("screen", "os.remove records/screen 1"),
@@ -97,6 +97,12 @@ def test_ctrl_c_keeps_finished_work(store, six_volumes, client, faulty):
         assert list(published.status.values) == 2 * ["ok"] + 4 * ["pending"]
     assert fsdist.screen(store, client=client).skipped == 2
     assert_as_undisturbed(store, six_volumes)
+
+
+def test_ctrl_c_while_workers_start_ends_quietly(store, faulty):
+    run = faulty("ctrl-c-in-worker import distributed.nanny 0", "screen", store, "--workers", 1)
+    assert run.returncode == 130
+    assert "Traceback" not in run.stderr
 
 
 @pytest.mark.parametrize("files", ["c.0.0.0", "records/ingest"])

@@ -1,11 +1,16 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 import zarr
 from PIL import Image
 
 import fsdist
+from fsdist.profile.scanner import BUILT_IN
+from fsdist.profile.thresholds import Thresholds
+from fsdist.store.folder import Store
+from fsdist.store.scanners import stored_scanner
 from fsdist.store.table import read_table
 from tests.scans import SCANNER, shard_of, write_ridges
 
@@ -168,3 +173,78 @@ def test_a_blank_print_fails_alone(tmp_path, client):
     fsdist.ingest_prints(source, store, ppi=500, client=client)
     assert "blank" in fsdist.features(store, client=client).failed["blank"]
     assert list(read_table(store)["status"]) == ["failed", "ok", "ok"]
+
+
+def test_a_forced_namesake_does_not_inherit_a_label(tmp_path, client):
+    options = {"store": tmp_path / "store", "ppi": 500, "client": client}
+    (tmp_path / "people.csv").write_text("scan,subject\np00,007\n")
+    fsdist.ingest_prints(
+        write_ridges(tmp_path / "Live", 1), metadata=tmp_path / "people.csv", **options
+    )
+    fsdist.ingest_prints(write_ridges(tmp_path / "Fake", 1, first_seed=5), force=True, **options)
+    row = read_table(tmp_path / "store").loc["p00"]
+    assert (row["label"], row["ppi"]) == ("spoof", 500)
+    assert pd.isna(row.get("subject"))
+
+
+def test_a_corrected_pattern_replaces_its_columns_but_not_the_users(tmp_path, client):
+    source, store = write_ridges(tmp_path / "source", 2), tmp_path / "store"
+    fsdist.ingest_prints(source, store, ppi=500, pattern="{wrong}0{finger}", client=client)
+    (tmp_path / "corrections.csv").write_text("scan,finger\np01,thumb\n")
+    fsdist.annotate(store, tmp_path / "corrections.csv")
+    for pattern in ("p{finger}", None):
+        fsdist.ingest_prints(source, store, pattern=pattern, client=client)
+        table = read_table(store)
+        assert "wrong" not in table
+        assert list(table["finger"]) == ["00", "thumb"]
+
+
+def test_only_an_ingest_changes_how_files_are_read(tmp_path, ingest, client):
+    save(tmp_path / "source/a.npy", 0)
+    turned = BUILT_IN[SCANNER].model_copy(update={"axes": "zyx"})
+    ingest(scanner=SCANNER)
+    with pytest.raises(fsdist.FsdistError, match="Ingest them again"):
+        fsdist.screen(tmp_path / "store", scanner=turned, client=client)
+    ingest(scanner=turned)
+    fsdist.screen(tmp_path / "store", scanner=SCANNER, client=client)
+    assert ingest().skipped == 1
+    assert stored(tmp_path / "store", "a").shape == (5, 4, 7)
+
+
+def test_a_repeated_ingest_keeps_calibrated_thresholds(tmp_path, ingest, client):
+    save(tmp_path / "source/a.npy", 0)
+    ingest(scanner=SCANNER)
+    strict = BUILT_IN[SCANNER].model_copy(update={"thresholds": Thresholds(min_clearance_um=99)})
+    fsdist.screen(tmp_path / "store", scanner=strict, client=client)
+    ingest(scanner=SCANNER)
+    assert stored_scanner(Store.open(tmp_path / "store")).thresholds == strict.thresholds
+
+
+def test_one_file_leaves_the_rows_of_its_siblings(tmp_path, ingest):
+    save(tmp_path / "source/b.npy", 0)
+    (tmp_path / "source/a.npy").write_bytes(b"broken")
+    assert list(ingest(limit=1).failed) == ["a"]
+    assert fsdist.status(tmp_path / "store").steps["ingest"]["pending"] == 1
+    assert not ingest(limit=1).failed
+    ingest("source/b.npy")
+    assert read_table(tmp_path / "store")["status"].to_dict() == {"a": "failed", "b": "pending"}
+
+
+def test_a_scan_that_left_the_source_is_named_and_kept(tmp_path, ingest):
+    save(tmp_path / "source/a.npy", 0)
+    ingest()
+    (tmp_path / "source/a.npy").rename(tmp_path / "source/b.npy")
+    assert list(ingest().lists.values()) == [["a"]]
+    assert list(read_table(tmp_path / "store").index) == ["a", "b"]
+
+
+def test_a_namesake_that_another_ingest_stores_meanwhile_is_kept(tmp_path, ingest):
+    save(tmp_path / "monday/a.npy", 0)
+    first = save(tmp_path / "tuesday/a.npy", 1)
+
+    def overtake(progress):
+        if not progress.done:
+            ingest("tuesday")
+
+    assert "another source" in ingest("monday", progress=overtake).failed["a"]
+    np.testing.assert_array_equal(stored(tmp_path / "store", "a"), first)

@@ -13,7 +13,7 @@ def traces(store, *needles):
     """Return the files of a store that hold any of these bytes, or are named after them."""
 
     def content(file):
-        if file.suffix == ".parquet":
+        if ".parquet" in file.suffixes:
             return pd.read_parquet(file).to_csv().encode()
         return file.read_bytes() + bytes(file.relative_to(store))
 
@@ -80,3 +80,24 @@ def test_a_store_still_works_when_its_last_scan_is_removed(tmp_path, six_volumes
     assert fsdist.screen(tmp_path).scans == fsdist.verify(tmp_path).scans == 0
     assert fsdist.open_results(tmp_path).sizes["scan"] == fsdist.status(tmp_path).scans == 0
     assert not list(tmp_path.glob("volumes/*")) + list(tmp_path.glob("packs/*/*"))
+
+
+def test_a_print_is_removed_even_if_its_pack_has_lost_its_document(tmp_path, client):
+    source, store = write_ridges(tmp_path / "source", 16), tmp_path / "store"
+    fsdist.ingest_prints(source, store, ppi=500, client=client)
+    for document in store.glob("packs/ingest/*/zarr.json"):
+        document.write_bytes(b"")
+    fsdist.remove(store, ["p00"])
+    assert traces(store, np.asarray(Image.open(source / "p00.png")).tobytes()) == []
+    assert not fsdist.verify(store).failed
+
+
+def test_a_subject_is_removed_also_from_what_a_trial_run_left(tmp_path, client):
+    source, store = write_ridges(tmp_path / "source", 3), tmp_path / "store"
+    (tmp_path / "people.csv").write_text("scan,subject\np00,withdrawn\np02,withdrawn\n")
+    options = {"ppi": 500, "client": client}
+    fsdist.ingest_prints(source, store, metadata=tmp_path / "people.csv", limit=1, **options)
+    assert fsdist.remove(store, where="subject = 'withdrawn'").scans == 2
+    assert traces(store, b"withdrawn") == []
+    fsdist.ingest_prints(source, store, **options)
+    assert list(read_table(store).index) == ["p01"]

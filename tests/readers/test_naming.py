@@ -45,10 +45,17 @@ def test_an_unknown_sensor_has_one_name_in_both_splits():
         ("/data/fake", "Live/1"),
         ("/data", "subject-07/Live/1"),
         ("/data", "Live/anna/1"),
+        ("/data", "Holdout/Live/1"),
     ],
 )
 def test_other_folders_tell_nothing(root, scan):
     assert described(scan, root) == {"label": "live"}
+
+
+@pytest.mark.parametrize("other", ["Bolt", "GreenBit"])
+def test_an_unknown_folder_beside_another_is_a_sensor(other):
+    table = describe_prints(["Acme/Live/1", f"{other}/Live/1"], "/data")
+    assert table["sensor"].tolist() == ["acme", other.lower()]
 
 
 def test_many_unknown_folders_are_people_and_not_sensors():

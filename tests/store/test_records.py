@@ -54,17 +54,24 @@ def test_a_long_run_keeps_few_files(tmp_path):
     records = Records(new_store(tmp_path), "step")
     for number in range(130):
         records.append(as_rows([{"scan": str(number)}]))
-    assert len(list(tmp_path.glob("records/step/*"))) < 40
+    assert len(list(tmp_path.glob("records/step/*.parquet"))) < 40
     assert len(Records(records.store, "step").read()) == 130
 
 
-def test_a_damaged_record_is_named_and_never_read(tmp_path):
+def test_a_damaged_record_is_read_from_its_twin_or_not_at_all(tmp_path):
     store = new_store(tmp_path)
     Records(store, "step").append(as_rows([{"scan": "a", "value": 1.0}]))
-    (file,) = tmp_path.glob("records/step/*")
+    file, twin = sorted(tmp_path.glob("records/step/*"))
     flip_bit(file)
+    assert Records(store, "step").read()["value"].to_dict() == {"a": 1}
+    assert list(Records(store, "step").mend().values()) == [True]
+    assert file.read_bytes() == twin.read_bytes()
+    flip_bit(file)
+    flip_bit(twin)
     with pytest.raises(DamagedData, match=file.name):
         Records(store, "step").read()
+    assert list(Records(store, "step").mend().values()) == [False, False]
+    assert Records(store, "step").read().empty
 
 
 def test_a_store_is_not_made_among_other_files(tmp_path):

@@ -15,11 +15,17 @@ from fsdist.jobs.job import Graph, Job
 from fsdist.jobs.machine import Run
 from fsdist.jobs.summary import PASSED_OVER, Summary
 from fsdist.readers.listing import Input, Listing
-from fsdist.store.contents import INGEST, REMOVALS
+from fsdist.store.contents import INGEST, METADATA, NAMING, REMOVALS
 from fsdist.store.digests import digest_of, scan_key
 from fsdist.store.folder import Store
-from fsdist.store.metadata import update_metadata
-from fsdist.store.records import as_rows
+from fsdist.store.metadata import Description, add_cells, replace_rows
+from fsdist.store.records import as_rows, values_of
+from fsdist.store.shards import delete_array
+
+_CLASH = (
+    "the store holds a different scan of this name, from another source. Ingest a folder above "
+    "both into a new store to keep the two, or replace the stored one with --force."
+)
 
 
 class Arrival(NamedTuple):
@@ -38,10 +44,7 @@ class Arrival(NamedTuple):
 
     def require_no_clash(self, digest: str) -> None:
         if self.namesake not in (None, digest):
-            raise ScanError(
-                "the store holds a different scan of this name, from another source. Ingest a "
-                "folder above both to keep the two, or replace the stored one with --force."
-            )
+            raise ScanError(_CLASH)
 
 
 @dataclass
@@ -70,6 +73,7 @@ class Intake:
         self.scans = pd.Index(list(self._inputs), dtype="str", name="scan")
         ingested = self.contents.ingested
         self._stored = ingested[ingested["_error"].isna()]
+        self._foreign = self._stored.loc[self._stored["_source"] != self._source, "_digest"]
 
     def others(self) -> pd.DataFrame:
         """Return the stored scans that are no part of this listing."""
@@ -78,18 +82,18 @@ class Intake:
     def take_in(
         self,
         graph: Graph[Arrival],
-        metadata: tuple[pd.DataFrame, pd.DataFrame | None],
+        description: Description,
         prepare: Callable[[], None] = lambda: None,
         **batching: Any,
     ) -> Summary:
-        """Store what is new, changed or damaged, with its (given, inferred) metadata."""
+        """Store what is new, changed or damaged, with its metadata."""
         stamps = pd.Series([one.stamp for one in self._inputs.values()], self.scans, dtype="str")
         self._origins = f"{digest_of(self._source, self.settings)}-" + stamps
         unchanged = self._stored["_input"] == self._origins.reindex(self._stored.index)
         done = self._stored.index[unchanged].difference(self.contents.damaged)
-        todo = self.run.choose(self._origins.to_frame(), done, self.summary).index
-        foreign = self._stored[self._stored["_source"] != self._source]
-        namesakes = {} if self.run.force else foreign["_digest"].to_dict()
+        failed = self.contents.ingested["_error"].dropna().index
+        todo = self.run.choose(self._origins.to_frame(), done, self.summary, failed).index
+        namesakes = {} if self.run.force else self._foreign.to_dict()
 
         def arrivals() -> Iterator[Arrival]:
             return (Arrival(self._inputs[scan], namesakes.get(scan)) for scan in todo.tolist())
@@ -102,46 +106,64 @@ class Intake:
         self.store.create()
         prepare()
         self._restore_removed()
-        self._forget_vanished_failures()
+        if self.listing.whole:
+            self._note_vanished()
         # Metadata goes first so that an interrupted ingest is of use, but must not reach a
         # stored scan that only shares an input's name.
-        self._describe(metadata, self.scans.difference(foreign.index))
+        self._describe(description, self.scans.difference(self._foreign.index))
         self.run.execute(self.store, job, self.summary, self.settings)
-        self._describe(
-            metadata, todo.intersection(foreign.index).difference(list(self.summary.failed))
-        )
+        taken_over = todo.intersection(self._foreign.index).difference(list(self.summary.failed))
+        self._describe(description, taken_over)
         self.run.changed(self.store)
         return self.summary
 
     def _record(self, rows: pd.DataFrame) -> None:
+        records = self.contents.records(INGEST)
+        rows = self._without_clashes(rows, records.news())
         # A file that has gone bad must not cost the store its good copy.
-        spared = rows["_error"].notna() & rows.index.isin(self._stored.index)
-        rows = rows[~spared]
-        self.contents.records(INGEST).append(
-            rows.assign(
-                _input=self._origins.loc[rows.index], _source=self._source, _copy=uuid.uuid4().hex
-            )
-        )
+        rows = rows[~(rows["_error"].notna() & rows.index.isin(self._stored.index))]
+        if len(replaced := _differing(rows, self._foreign)):
+            for step in (METADATA, NAMING):  # they describe the scan that makes way
+                replace_rows(self.contents.records(step), pd.DataFrame(index=replaced))
+        origins = self._origins.loc[rows.index]
+        records.append(rows.assign(_input=origins, _source=self._source, _copy=uuid.uuid4().hex))
 
-    def _describe(
-        self, metadata: tuple[pd.DataFrame, pd.DataFrame | None], scans: pd.Index
-    ) -> None:
-        if len(scans):
-            given, inferred = (f if f is None else f[f.index.isin(scans)] for f in metadata)
-            update_metadata(self.contents, given, inferred)
+    def _without_clashes(self, rows: pd.DataFrame, news: pd.DataFrame) -> pd.DataFrame:
+        """Leave alone what an ingest of another source has stored since this one began."""
+        if self.run.force or "_digest" not in news:
+            return rows
+        clashing = _differing(rows, news.loc[news["_source"] != self._source, "_digest"].dropna())
+        self.summary.failed |= dict.fromkeys(clashing, _CLASH)
+        for key in rows.reindex(index=clashing, columns=["_volume"])["_volume"].dropna():
+            delete_array(self.store, key)
+        return rows.drop(clashing)
+
+    def _describe(self, description: Description, scans: pd.Index) -> None:
+        given, named, renames = description
+        if len(scans) and len(given.columns):
+            add_cells(self.contents.records(METADATA), given[given.index.isin(scans)])
+        if len(scans) and named is not None:
+            records = self.contents.records(NAMING)
+            unnamed = scans.difference(values_of(records.read()).dropna(how="all").index)
+            replace_rows(records, named.loc[scans if renames else unnamed])
 
     def _restore_removed(self) -> None:
         if self.restore:
             rows = [{"scan": scan_key(scan), "removed": False} for scan in self._removed]
             self.contents.records(REMOVALS).append(as_rows(rows))
 
-    def _forget_vanished_failures(self) -> None:
-        """Drop the rows of files that could not be read and are no longer in the source."""
+    def _note_vanished(self) -> None:
+        """Name the scans that have left the source, and drop those that were never stored."""
         rows = self.contents.ingested
-        failed_here = rows.index[rows["_error"].notna() & (rows["_source"] == self._source)]
-        if len(vanished := failed_here.difference(self.scans)):
-            self.contents.records(INGEST).merge(lambda rows: rows.drop(vanished, errors="ignore"))
-            self.summary.lists["Failed before, and gone from the source"] = vanished.tolist()
+        gone = rows[(rows["_source"] == self._source) & ~rows.index.isin(self.scans)]
+        failed = gone["_error"].notna()
+        if failed.any():
+            names = gone.index[failed]
+            self.contents.records(INGEST).merge(lambda rows: rows.drop(names, errors="ignore"))
+            self.summary.lists["Failed before, and gone from the source"] = names.tolist()
+        if not failed.all():
+            heading = "Stored, but gone from the source (see `fsdist remove`)"
+            self.summary.lists[heading] = gone.index[~failed].tolist()
 
     def _require_space(self, needed: int) -> None:
         """Compressed files grow when stored, so each volume is checked again as it is written."""
@@ -153,3 +175,11 @@ class Intake:
                     f"The scans take {format_bytes(needed)}, but only {format_bytes(free)} are "
                     f"free at {self.store.url}. Make room, or take fewer with --limit."
                 )
+
+
+def _differing(rows: pd.DataFrame, digests: pd.Series) -> pd.Index:
+    """Return the scans of `rows` that were stored, and have another digest in `digests`."""
+    if "_digest" not in rows or digests.empty:
+        return rows.index[:0]
+    ours, theirs = rows["_digest"].dropna().align(digests, join="inner")
+    return ours.index[ours != theirs]

@@ -19,6 +19,7 @@ from fsdist.readers.prints import PrintImage, read_prints
 from fsdist.store.contents import INGEST
 from fsdist.store.digests import content_hasher
 from fsdist.store.folder import Store
+from fsdist.store.metadata import Description
 from fsdist.store.packs import PACK_BYTES, Row, pack_arrays
 from fsdist.store.table import shape_text
 
@@ -70,24 +71,23 @@ def print_row(pixels: np.ndarray, header_ppi: float | None) -> Row:
 
 def _metadata(
     intake: Intake, ppi: float | None, table: Location | None, pattern: str | None
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return what the user says of the prints, and what their folders do."""
+) -> Description:
+    """Return what the user says of the prints, and what their paths do."""
     scans, root, summary = intake.scans.tolist(), intake.listing.root, intake.summary
-    inferred = describe_prints(scans, root, None)
-    given = pd.DataFrame(index=intake.scans)
+    named = describe_prints(scans, root, pattern)
     if pattern is not None:
-        named = describe_prints(scans, root, pattern)
-        given = named[[name for name in named if not named[name].equals(inferred.get(name))]]
-        unfitting = given.index[given.isna().all(axis="columns")]
-        if 0 < len(unfitting) < len(given):
+        fields = named.drop(columns=describe_prints(scans, root).columns)
+        unfitting = named.index[fields.isna().all(axis="columns")]
+        if 0 < len(unfitting) < len(named):
             summary.lists["Names that do not fit the pattern"] = unfitting.tolist()
+    given = pd.DataFrame(index=intake.scans)
     if table is not None:
-        given = matched_rows(table, scans, root, summary).combine_first(given)
+        given = matched_rows(table, scans, root, summary).reindex(intake.scans)
     if ppi is not None:
         if "ppi" in given and (given["ppi"].dropna() != ppi).any():
             summary.notes.append(f"--ppi {ppi:g} replaces other resolutions in the metadata.")
         given = given.assign(ppi=float(ppi))
-    return given, inferred
+    return Description(given, named, renames=pattern is not None)
 
 
 def _store_prints(store: Store, batch: list[Arrival]) -> list[Row]:

@@ -20,8 +20,9 @@ from fsdist.profile.scanner import BUILT_IN, PAPER_SHAPE, Scanner, load_scanner
 from fsdist.readers.listing import find_volumes
 from fsdist.readers.volumes import open_volume
 from fsdist.store.folder import Store
+from fsdist.store.metadata import Description
 from fsdist.store.packs import Row
-from fsdist.store.scanners import optics_of, remember_scanner, stored_scanner
+from fsdist.store.scanners import layout_of, optics_of, remember_scanner, stored_scanner
 from fsdist.store.shards import delete_array
 from fsdist.store.table import shape_text
 from fsdist.store.volumes import SLAB_BYTES, plan_volume, write_volume
@@ -43,9 +44,10 @@ def ingest_oct(
     with Run(**options) as run:
         target = Store.open_or_plan(store, "oct")
         remembered = stored_scanner(target)
-        profile = remembered if scanner is None else load_scanner(scanner)
-        facts = profile.model_dump(mode="json", exclude_defaults=True) if profile else {}
-        settings = {name: facts[name] for name in FileLayout.model_fields if name in facts}
+        profile = (
+            remembered if scanner is None else _with_thresholds(load_scanner(scanner), remembered)
+        )
+        settings = layout_of(profile)
         layout = FileLayout.model_validate(settings)
         listing = find_volumes(source, layout)
         intake = Intake(run, target, listing, settings, restore)
@@ -56,7 +58,7 @@ def ingest_oct(
             given = matched_rows(metadata, intake.scans.tolist(), listing.root, intake.summary)
         summary = intake.take_in(
             lambda batch: task(target, _store_volumes, layout, batch)(),
-            (given, None),
+            Description(given),
             prepare=lambda: remember_scanner(target, profile) if profile else None,
             memory=lambda arrival: min(4 * arrival.size, 10 * SLAB_BYTES),
             batch_scans=64,
@@ -69,6 +71,15 @@ def ingest_oct(
                 "`fsdist screen --scanner`."
             )
         return summary
+
+
+def _with_thresholds(profile: Scanner, remembered: Scanner | None) -> Scanner:
+    """Keep calibrated thresholds when an ingest command is merely repeated."""
+    if remembered is None or "thresholds" in profile.model_fields_set:
+        return profile
+    if optics_of(profile) != optics_of(remembered):
+        return profile
+    return profile.model_copy(update={"thresholds": remembered.thresholds})
 
 
 def _require_one_scanner(intake: Intake, remembered: Scanner | None, profile: Scanner) -> None:

@@ -38,6 +38,7 @@ ACTIONS = {
     "kill-once": kill_worker_once,
     "fill-disk": fill_disk,
     "ctrl-c": press_ctrl_c,
+    "ctrl-c-in-worker": lambda: os.getpid() != os.getpgrp() and os.killpg(0, signal.SIGINT),
 }
 
 
