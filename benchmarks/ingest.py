@@ -1,8 +1,9 @@
-"""The `ingest` command, beside decoding the same files and writing their bytes."""
+"""Ingest by one running worker, beside decoding the same files and writing their bytes."""
 
 import os
 import shutil
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,10 @@ import tifffile
 from PIL import Image
 
 import fsdist
-from benchmarks.commands import command, ratio, scratch
+from benchmarks.commands import ratio, scratch
 from benchmarks.measuring import Figure, least_seconds
+from fsdist.jobs.cluster.config import Local
+from fsdist.jobs.cluster.local import local_client
 
 
 def _save_bscans(suffix: str) -> Callable[[Path, np.ndarray], None]:
@@ -28,58 +31,57 @@ def _image(file: Path) -> np.ndarray:
 
 # What is written, how many scans are timed, how to save one, and how to decode a file.
 FORMS = [
-    (".npy files", 200, lambda folder, volume: np.save(folder / "a.npy", volume), np.load),
+    (".npy files", 100, lambda folder, volume: np.save(folder / "a.npy", volume), np.load),
     (
         "16-bit TIFF stacks",
-        80,
+        50,
         lambda folder, volume: tifffile.imwrite(
             folder / "a.tif", volume.swapaxes(1, 2) * np.uint16(257)
         ),
         tifffile.imread,
     ),
-    ("Folders of BMP", 100, _save_bscans("bmp"), _image),
-    ("Folders of PNG", 30, _save_bscans("png"), _image),
+    ("Folders of BMP", 50, _save_bscans("bmp"), _image),
+    ("Folders of PNG", 20, _save_bscans("png"), _image),
 ]
 
 
 def figures() -> Iterator[Figure]:
     volume, _ = fsdist.simulate_volume(9200)
-    for what, count, save, decode in FORMS:
+    with local_client(Local(workers=1), None) as client:
+        for what, count, save, decode in FORMS:
+            with scratch() as folder:
+                (folder / "one").mkdir()
+                save(folder / "one", volume)
+                yield _figure(
+                    what, folder, count, decode, partial(fsdist.ingest_oct, client=client)
+                )
         with scratch() as folder:
-            (folder / "one").mkdir()
-            save(folder / "one", volume)
-            yield _figure(what, folder, count, decode, "oct")
-    with scratch() as folder:
-        fsdist.write_prints(folder / "one", 2, resolutions=[500])
-        (folder / "one/truth.csv").unlink()
-        yield _figure("Prints as PNG", folder, 20, _image, "prints", "--ppi", "500")
+            fsdist.write_prints(folder / "one", 2, resolutions=[500])
+            (folder / "one/truth.csv").unlink()
+            ingest = partial(fsdist.ingest_prints, ppi=500, client=client)
+            yield _figure("Prints as PNG", folder, 10, _image, ingest)
 
 
-def _figure(
-    what: str, folder: Path, count: int, decode: Callable, kind: str, *options: str
-) -> Figure:
-    """Time each further copy of the folder `one`, with one worker."""
+def _figure(what: str, folder: Path, count: int, decode: Callable, ingest: Callable) -> Figure:
+    """Time `count` copies of the folder `one`, from the listing to the published table."""
+    source, out = folder / "many", folder / "out"
     for number in range(count):
-        shutil.copytree(folder / "one", folder / f"many/scan-{number}", copy_function=os.link)
-
-    def ingest(source: str) -> None:
-        command("ingest", kind, folder / source, folder / f"out/{source}", "--workers", 1, *options)
+        shutil.copytree(folder / "one", source / f"scan-{number}", copy_function=os.link)
 
     def plain() -> None:
-        (folder / "out").mkdir()
-        for scan in (folder / "many").iterdir():
-            with (folder / "out" / scan.name).open("wb") as target:
+        out.mkdir()
+        for scan in source.iterdir():
+            with (out / scan.name).open("wb") as target:
                 for file in scan.rglob("*.*"):
                     target.write(decode(file))
 
     def on_a_clear_disk(call: Callable[[], None]) -> float:
-        times = []
-        for _ in range(3):
-            shutil.rmtree(folder / "out", ignore_errors=True)
-            os.sync()
-            times += least_seconds(call, runs=1)
-        return min(times)
+        shutil.rmtree(out, ignore_errors=True)
+        os.sync()
+        return least_seconds(call, runs=1)[0]
 
-    one, many, floor = map(on_a_clear_disk, (lambda: ingest("one"), lambda: ingest("many"), plain))
-    measured = ratio((many - one) / (count - 1), floor / count)
+    turns = [
+        [on_a_clear_disk(call) for call in (partial(ingest, source, out), plain)] for _ in range(4)
+    ]
+    measured = ratio(*np.min(turns, axis=0) / count)
     return Figure(f"{what}, against decoding and writing", measured, "at most 1.5x", "simulated")

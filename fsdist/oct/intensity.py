@@ -36,11 +36,13 @@ def to_grey(slab: NDArray[np.generic], intensity_range: tuple[float, float]) -> 
         return np.zeros(slab.shape, np.uint8)
     # Each type costs a compilation, so the rare ones go by way of float64.
     dtype = slab.dtype if slab.dtype in (np.uint16, np.float32) else np.float64
+    real = np.float64 if dtype is np.float64 else np.float32
+    scale = real(least), real(255 / (greatest - least))
     grey = np.empty(slab.shape, np.uint8)
     for bscan, out in zip(slab, grey, strict=True):
         values = np.ascontiguousarray(bscan, dtype).reshape(-1)
         values.flags.writeable = False
-        _rescale(values, float(least), 255 / (greatest - least), out.reshape(-1))
+        _rescale(values, *scale, out.reshape(-1))
     return grey
 
 
@@ -52,7 +54,10 @@ def _require_real(slab: NDArray[np.generic]) -> None:
 
 
 @kernel
-def _rescale(values: NDArray[np.floating], least: float, gain: float, out: Grey) -> None:
+def _rescale(
+    values: NDArray[np.floating], least: np.floating, gain: np.floating, out: Grey
+) -> None:
+    real = type(gain)  # left to itself, numba would work in 64 bits
     for index in range(len(values)):
-        level = (values[index] - least) * gain + 0.5
-        out[index] = np.int32(min(level, 255.0) if level > 0 else 0.0)
+        level = (real(values[index]) - least) * gain + real(0.5)
+        out[index] = np.int32(min(level, real(255)) if level > 0 else real(0))

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from fsdist.errors import ScanError
+from fsdist.levels import as_bytes
 from fsdist.prints.contact import shows_contact
 
 Grey = NDArray[np.uint8]
@@ -17,14 +18,12 @@ LEAST_PPI, MOST_PPI = 250, 5000
 MOST_PIXELS = 64_000_000
 LEAST_SIDE_MM = 3.5
 
-_SENSOR_BITS = (8, 10, 12, 16)
-
 
 def as_grey(image: ArrayLike) -> Grey:
     """Return `image` as rows and columns of 8-bit grey.
 
     Colour becomes luma, and what is transparent becomes white. Integers have the fewest of 8, 10,
-    12 and 16 bits that hold them. Floats run from 0 to 1, or are such integers.
+    12, 14 and 16 bits that hold them. Floats run from 0 to 1, or are such integers.
     """
     if isinstance(image, Image.Image) and image.mode in ("P", "PA", "CMYK", "YCbCr", "HSV"):
         image = image.convert("RGBA")
@@ -43,35 +42,13 @@ def as_grey(image: ArrayLike) -> Grey:
             "or (rows, columns, channels) for colour."
         )
     _require_within_limit(*pixels.shape[:2])
-    pixels = _as_bytes(pixels)
+    pixels = as_bytes(pixels)
     if has_channels:
         colour = Image.fromarray(pixels).convert("RGBA")
         page = Image.new("RGBA", colour.size, "white")
         pixels = np.array(Image.alpha_composite(page, colour).convert("L"))
     # Numba would compile every kernel a second time for a read-only array.
     return np.require(pixels, requirements=["C", "W", "E"])
-
-
-def _as_bytes(pixels: NDArray) -> Grey:
-    if pixels.dtype == np.uint8:
-        return pixels
-    least, most = float(pixels.min()), float(pixels.max())
-    if not math.isfinite(least + most):
-        raise ScanError("the image holds NaN or infinite values. Fill them with the background.")
-    whites = [2**bits - 1 for bits in _SENSOR_BITS]
-    if pixels.dtype.kind in "bf":
-        whites.insert(0, 1)
-    # Filters leave floats a little outside their range.
-    slack = 0.25 if pixels.dtype.kind == "f" else 0
-    for white in whites:
-        if -slack * white <= least and most <= (1 + slack) * white:
-            return np.rint(pixels * np.float32(255 / white)).clip(0, 255).astype(np.uint8)
-        if most <= white:
-            break
-    raise ScanError(
-        f"the image's grey levels run from {least:g} to {most:g}. "
-        "Scale them to lie within 0 to 1, 0 to 255 or 0 to 65535."
-    )
 
 
 def _require_within_limit(rows: int, columns: int) -> None:

@@ -30,7 +30,9 @@ def describe_prints(scans: Sequence[str], root: str, pattern: str | None = None)
     """Return a row for each scan, with a column for each thing that some path tells."""
     above = tuple(root.removeprefix("s3://").strip("/").split("/")[-_ROOT_FOLDERS:])
     folders = {scan.rpartition("/")[0] for scan in scans}
-    from_folders = _with_likely_sensors({folder: _read_folders(above, folder) for folder in folders})
+    from_folders = _with_likely_sensors(
+        {folder: _read_folders(above, folder) for folder in folders}
+    )
     from_name = _pattern_reader(pattern) if pattern else lambda _: {}
     fields = [from_name(scan) for scan in scans]
     if pattern and scans and not any(fields):

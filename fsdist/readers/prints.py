@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsdist.errors import ScanError
+from fsdist.levels import as_bytes
 from fsdist.readers.files import blaming, fetch_images
 from fsdist.readers.images import decode_image
 from fsdist.readers.limits import MAX_PRINT_PIXELS
@@ -14,7 +15,6 @@ from fsdist.readers.wsq import WSQ_START, decode_wsq
 
 # Screens, cameras and editors write 72, 96, 300 or 350 whatever the image shows.
 _BELIEVABLE_PPI = (361, 5000)
-_SENSOR_BITS = (8, 10, 12, 14, 16)
 
 
 class PrintImage(NamedTuple):
@@ -44,7 +44,7 @@ def decode_print(content: bytes) -> PrintImage:
         pixels, ppi = decode_wsq(content)
     else:
         pixels, ppi = decode_image(content, "luminance", MAX_PRINT_PIXELS)
-    return PrintImage(np.ascontiguousarray(_eight_bit(pixels)), _believable(ppi))
+    return PrintImage(np.ascontiguousarray(as_bytes(pixels)), _believable(ppi))
 
 
 def _believable(ppi: tuple[float, float] | None) -> float | None:
@@ -54,16 +54,3 @@ def _believable(ppi: tuple[float, float] | None) -> float | None:
     low, high = _BELIEVABLE_PPI
     # Headers in pixels per metre or centimetre cannot hold a whole number of ppi.
     return float(round(across)) if low <= across <= high and abs(across - down) < 1 else None
-
-
-def _eight_bit(pixels: np.ndarray) -> np.ndarray:
-    """Scale from the narrowest usual range that holds the image, so that 12 bits in 16 work."""
-    if pixels.dtype == np.uint8:
-        return pixels
-    low, high = pixels.min(), pixels.max()
-    if not 0 <= low <= high < 2 ** _SENSOR_BITS[-1]:
-        raise ScanError(f"its grey levels run from {low} to {high}. Save it with 8 or 16 bits.")
-    if pixels.dtype.kind == "f" and high <= 1:
-        return np.rint(pixels * 255).astype(np.uint8)
-    bits = next(bits for bits in _SENSOR_BITS if high < 2**bits)
-    return (pixels.astype(np.uint16) >> (bits - 8)).astype(np.uint8)

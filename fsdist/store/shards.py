@@ -9,7 +9,7 @@ import json
 import math
 import os
 import struct
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -21,6 +21,7 @@ from fsdist.locations import writing
 from fsdist.store.folder import Store
 
 _CHECKSUM = struct.Struct("<I")
+_PIECE_BYTES = 2**21  # stays in the processor's cache from the digest to the write
 _CODECS = [{"name": "bytes", "configuration": {"endian": "little"}}, {"name": "crc32c"}]
 
 
@@ -49,9 +50,13 @@ class Shard(NamedTuple):
 
 
 def write_shard(
-    store: Store, shard: Shard, chunks: Iterable[np.ndarray], attributes: dict[str, Any]
+    store: Store,
+    shard: Shard,
+    chunks: Iterable[np.ndarray],
+    attributes: dict[str, Any],
+    digest: Callable[[memoryview], object] = len,
 ) -> None:
-    """Write an array from its chunks, holding one at a time."""
+    """Write an array from its chunks, holding one at a time. `digest` is shown all its bytes."""
     document = json.dumps(_zarr_document(shard, attributes)).encode()
     # The document goes first: it says whose data the shard holds, should we be killed.
     with writing(f"{store.url}/{shard.key}/zarr.json", store.scratch) as file:
@@ -59,9 +64,14 @@ def write_shard(
     with writing(f"{store.url}/{shard.file}", store.scratch) as file:
         for _, chunk in zip(range(shard.chunk_count), chunks, strict=True):
             content = np.ascontiguousarray(chunk, shard.dtype).reshape(-1).view(np.uint8).data
+            checksum = 0
+            for start in range(0, len(content), _PIECE_BYTES):
+                piece = content[start : start + _PIECE_BYTES]
+                digest(piece)
+                checksum = crc32c(piece, checksum)
+                file.write(piece)
             padding = bytes(shard.chunk_bytes - len(content))
-            file.write(content)
-            file.write(padding + _CHECKSUM.pack(crc32c(padding, crc32c(content))))
+            file.write(padding + _CHECKSUM.pack(crc32c(padding, checksum)))
         file.write(_index(shard))
 
 

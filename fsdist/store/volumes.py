@@ -3,7 +3,7 @@
 import errno
 import math
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -30,14 +30,8 @@ def write_volume(store: Store, scan: str, shard: Shard, slabs: Iterable[np.ndarr
     if store.is_local and size > shutil.disk_usage(store.url).free:
         raise OSError(errno.ENOSPC, "No space left on device")
     hasher = content_hasher(shard.shape, shard.dtype)
-
-    def hashed() -> Iterator[np.ndarray]:
-        for slab in slabs:
-            hasher.update(np.ascontiguousarray(slab).data)
-            yield slab
-
     try:
-        write_shard(store, shard, hashed(), {"scan": scan})
+        write_shard(store, shard, slabs, {"scan": scan}, hasher.update)
     except Exception:
         if not store.fs.exists(store.path(shard.file)):
             delete_array(store, shard.key)

@@ -24,6 +24,12 @@ def as_jpeg(image):
     return as_grey(Image.open(file))
 
 
+def with_reversed_palette(grey):
+    image = Image.fromarray(255 - grey)
+    image.putpalette(np.arange(255, -1, -1, dtype=np.uint8).repeat(3).tobytes())
+    return image
+
+
 SAME_AS_GREY = {
     "rgb": np.dstack([GREY] * 3),
     "rgba": np.dstack([GREY] * 3 + [np.full_like(GREY, 255)]),
@@ -37,7 +43,7 @@ SAME_AS_GREY = {
     "lists": GREY.tolist(),
     "column-major": np.asfortranarray(GREY),
     "read-only": np.frombuffer(GREY.tobytes(), np.uint8).reshape(GREY.shape),
-    "palette": Image.fromarray(GREY).convert("RGB").quantize(256),
+    "palette": with_reversed_palette(GREY),
 }
 
 

@@ -86,10 +86,10 @@ def test_a_bad_file_fails_alone_and_in_its_place(tmp_path):
 
 
 def test_a_truncated_wsq_file_fails_without_a_crash(tmp_path):
-    pytest.importorskip("wsq")
+    codec = pytest.importorskip("_wsq")
     rows, columns = np.mgrid[:256, :300]
     ridges = (128 + 100 * np.sin(rows / 2 + columns / 3)).astype(np.uint8)
-    Image.fromarray(ridges).save(tmp_path / "a.wsq")
+    (tmp_path / "a.wsq").write_bytes(codec.compress(ridges.tobytes(), *ridges.shape, 12))
     (tmp_path / "b.wsq").write_bytes((tmp_path / "a.wsq").read_bytes()[:1500])
     whole, cut = read(tmp_path)
     assert np.abs(whole.pixels - ridges.astype(int)).mean() < 5

@@ -9,7 +9,7 @@ from fsdist.readers.transposing import copy_into
 @given(
     shape=st.tuples(st.integers(1, 70), st.integers(40, 130), st.integers(40, 300)),
     order=st.permutations(range(3)),
-    dtype=st.sampled_from(["u1", "u1", "i1", ">u2"]),
+    dtype=st.sampled_from(["u1", "i1", "<u2", ">u2", "f4", ">f8"]),
     direction=st.sampled_from([1, -1]),
 )
 def test_a_copy_equals_numpys_and_touches_nothing_beside_it(shape, order, dtype, direction):

@@ -1,7 +1,7 @@
 """The job that stores OCT volumes."""
 
 from collections.abc import Iterator
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
 from typing import Unpack
 
 import numpy as np
@@ -13,6 +13,7 @@ from fsdist.jobs.ingest.intake import Arrival, Intake
 from fsdist.jobs.machine import Run, RunOptions
 from fsdist.jobs.summary import Summary
 from fsdist.jobs.tasks import attempt, task
+from fsdist.jobs.volume_graphs import FAN_OUT_BYTES
 from fsdist.locations import Location
 from fsdist.oct.intensity import intensity_range
 from fsdist.profile.layout import FileLayout
@@ -26,6 +27,8 @@ from fsdist.store.scanners import layout_of, optics_of, remember_scanner, stored
 from fsdist.store.shards import delete_array
 from fsdist.store.table import shape_text
 from fsdist.store.volumes import SLAB_BYTES, plan_volume, write_volume
+
+_VOLUMES_AT_ONCE = 2  # so that the source is read while the store is written
 
 
 def ingest_oct(
@@ -60,9 +63,10 @@ def ingest_oct(
             lambda batch: task(target, _store_volumes, layout, batch)(),
             Description(given),
             prepare=lambda: remember_scanner(target, profile) if profile else None,
-            memory=lambda arrival: min(4 * arrival.size, 10 * SLAB_BYTES),
+            memory=lambda arrival: min(4 * _VOLUMES_AT_ONCE * arrival.size, 10 * SLAB_BYTES),
             batch_scans=64,
             batch_bytes=2**28,
+            alone_above=FAN_OUT_BYTES,
         )
         shapes = run.contents(target).usable["shape"]
         if profile is None and (shapes != shape_text(PAPER_SHAPE)).any():
@@ -95,9 +99,11 @@ def _require_one_scanner(intake: Intake, remembered: Scanner | None, profile: Sc
 
 
 def _store_volumes(store: Store, layout: FileLayout, batch: list[Arrival]) -> list[Row]:
-    return [
-        attempt(arrival.scan, partial(_store_volume, store, layout, arrival)) for arrival in batch
-    ]
+    def row(arrival: Arrival) -> Row:
+        return attempt(arrival.scan, _store_volume, store, layout, arrival)
+
+    with ThreadPoolExecutor(_VOLUMES_AT_ONCE) as pool:
+        return list(pool.map(row, batch))
 
 
 def _store_volume(store: Store, layout: FileLayout, arrival: Arrival) -> Row:
