@@ -9,10 +9,11 @@ from fsdist.jobs.extraction import extract
 from fsdist.jobs.features import features
 from fsdist.jobs.ingest.prints import ingest_prints
 from fsdist.jobs.ingest.volumes import ingest_oct
-from fsdist.jobs.machine import RunOptions, on_one_cluster
+from fsdist.jobs.machine import Run, RunOptions
 from fsdist.jobs.screening import screen
 from fsdist.jobs.summary import Summary
 from fsdist.jobs.training import train
+from fsdist.jobs.warming import compiling_kernels
 from fsdist.locations import Location, absolute, filesystem, write_file
 from fsdist.reports.report import report
 from fsdist.simulate.oct.files import write_volumes
@@ -40,13 +41,17 @@ def demo(
     made = Demo(f"{root}/oct", f"{root}/prints", [f"{root}/oct.html", f"{root}/prints.html"])
     volumes, prints = f"{root}/files/oct", f"{root}/files/prints"
     model = f"{root}/texture.model"
-    with on_one_cluster(options) as run:
-        write_volumes(volumes, count=18)
+    with Run(**options) as whole:
+        client = whole.connect()
+        run = RunOptions(client=client, force=whole.force, progress=whole.progress)
+        with compiling_kernels(client):
+            write_volumes(volumes, count=18)
+            write_prints(prints, subjects=8, frames=2, resolutions=[500])
+
         on_step(ingest_oct(volumes, made.oct_store, metadata=f"{volumes}/truth.csv", **run))
         on_step(screen(made.oct_store, **run))
         on_step(extract(made.oct_store, **run))
 
-        write_prints(prints, subjects=10, frames=2, resolutions=[500])
         on_step(ingest_prints(prints, made.print_store, metadata=f"{prints}/truth.csv", **run))
         on_step(features(made.print_store, **run))
         on_step(train(made.print_store, model, where="split = 'train'", **run).summary)

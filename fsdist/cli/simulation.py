@@ -8,7 +8,7 @@ import typer
 
 import fsdist
 from fsdist.cli.options import runs_jobs
-from fsdist.cli.output import say
+from fsdist.cli.output import remark, say
 from fsdist.cli.progress import progress_bars
 from fsdist.cli.summaries import print_summary
 
@@ -26,6 +26,7 @@ Seed = Annotated[int, typer.Option(help="The same seed gives the same scans.")]
 @runs_jobs
 def demo(folder: Folder = "fsdist-demo", *, run: Any) -> None:
     """Run the whole job on simulated data, and make its reports."""
+    remark("Simulating scans. The first run also compiles fsdist's kernels, in about 30 s.")
     made = fsdist.demo(folder, on_step=print_summary, **run)
     oct_store, print_store = shlex.quote(made.oct_store), shlex.quote(made.print_store)
     say()

@@ -143,6 +143,10 @@ class Run:
                 options = {"force": self.force, "limit": self.limit}
                 record_run(store, summary.for_the_record(finished, settings | options))
 
+    def connect(self) -> "Client":
+        """Start the cluster now, so that other calls can share it."""
+        return self._cluster.connect()
+
     def with_options(self, **options: Any) -> "Run":
         """Return this run, on the same cluster, with another `force` or `limit` for some steps."""
         other = copy(self)
@@ -175,19 +179,3 @@ class Run:
     def _report(self, job: Job[Any], summary: Summary) -> None:
         if self.progress:
             self.progress(Progress(job.step, summary.scans, job.count, summary.bytes))
-
-
-@contextmanager
-def on_one_cluster(options: RunOptions) -> Iterator[RunOptions]:
-    """Start the cluster of `options`, and yield options with which several calls share it."""
-    get = options.get
-    with closing(
-        Cluster(get("client"), get("workers"), get("scheduler"), get("config"))
-    ) as cluster:
-        yield {
-            **options,
-            "client": cluster.connect(),
-            "workers": None,
-            "scheduler": None,
-            "config": None,
-        }

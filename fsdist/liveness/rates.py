@@ -101,7 +101,7 @@ def _trade_offs(
         counts = np.bincount(levels[rows], weights[rows], levels.max() + 1).cumsum()
         return counts / counts[-1]
 
-    def both(weights: Array) -> tuple[float, float]:
+    def both(weights: np.ndarray) -> tuple[float, float]:
         if not (weights[live].any() and weights[~live].any()):
             return np.nan, np.nan
         ferrlive, ferrfake = refused(live, weights), 1 - refused(~live, weights)

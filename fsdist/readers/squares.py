@@ -1,6 +1,7 @@
 """Transposing in squares whose rows each fill a vector register."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
@@ -13,8 +14,7 @@ from fsdist.compiling import kernel
 VECTOR_BYTES = 16
 
 
-@intrinsic
-def _transpose_square(_typing: Any, target: Any, source: Any, row: Any, column: Any) -> Any:
+def _square(_typing: Any, target: Any, source: Any, row: Any, column: Any) -> Any:
     """Copy the square at `source[row, column]` to `target[column, row]`."""
     side = 8 * VECTOR_BYTES // source.dtype.bitwidth
     vector = ir.VectorType(ir.IntType(source.dtype.bitwidth), side)
@@ -42,6 +42,9 @@ def _transpose_square(_typing: Any, target: Any, source: Any, row: Any, column: 
             builder.store(values, place, align=1)
 
     return types.void(target, source, types.intp, types.intp), generate
+
+
+_transpose_square = cast(Callable[..., None], intrinsic(_square))
 
 
 @kernel

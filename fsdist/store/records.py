@@ -87,7 +87,7 @@ class Records:
 
         One that could not is deleted, so that its rows are made again.
         """
-        damaged = {}
+        damaged: dict[str, bool] = {}
         for key in self._list():
             copies = dict(self._copies(key))
             good = next((c for c in copies.values() if key.endswith(_ending(c))), None)

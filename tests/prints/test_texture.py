@@ -55,9 +55,9 @@ def test_sampling_equals_bilinear_interpolation(angle, v, u):
 def test_a_line_has_one_pattern_from_either_end():
     lines = np.random.default_rng(0).normal(0, 30, (9, 500)).astype(np.float32)
     for count in (
-        lambda line: step_patterns(np.diff(line, axis=0), True).count(),
-        lambda line: step_patterns(np.diff(line, 3, axis=0), True).count(),
-        lambda line: line_patterns(line, np.zeros(500, np.float32)).count(),
+        lambda line: step_patterns(np.diff(line, axis=0), True).histogram(),
+        lambda line: step_patterns(np.diff(line, 3, axis=0), True).histogram(),
+        lambda line: line_patterns(line, np.zeros(500, np.float32)).histogram(),
     ):
         assert np.array_equal(count(lines), count(lines[::-1]))
 

@@ -38,7 +38,7 @@ def survey(image: Grey, ppi: float) -> Cells:
         _box_mean(_box_mean(moment, reach), reach) for moment in moments
     )
     # Weighting by itself makes this the slope of the ridges, however much background there is.
-    typical = np.sqrt(np.sum(slope**4) / max(np.sum(slope**2), 1e-6))
+    typical = np.sqrt(np.sum(slope**4) / np.maximum(np.sum(slope**2), 1e-6))
     steep = _box_mean(moments[-1], reach) > _TOUCH_SHARE_OF_TYPICAL_SLOPE * typical
     touched = _box_mean(steep.astype(np.float32), 2 * reach) > _LEAST_TOUCHED_NEIGHBOURS
     touched[[0, -1], :] = touched[:, [0, -1]] = False
@@ -49,7 +49,9 @@ def survey(image: Grey, ppi: float) -> Cells:
             f"{_LEAST_AREA_MM2:g} are needed. Capture the finger again."
         )
     contrast = np.sqrt(np.maximum(square - mean**2, 0) + _LEAST_CONTRAST**2)
-    return Cells(touched, mean, contrast, np.arctan2(shear, stretch) / 2)
+    across = np.arctan2(shear, stretch)
+    across /= 2
+    return Cells(touched, mean, contrast, across)
 
 
 @kernel(fastmath=True)

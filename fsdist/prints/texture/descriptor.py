@@ -54,7 +54,7 @@ def _histograms(image: Grey, cells: Cells, places: NDArray[np.intp]) -> Floats:
         soft = softened(grey, passes)
         counts = [
             [
-                patterns.count()
+                patterns.histogram()
                 for patterns in _patterns(
                     soft, corners[p] - passes, angles[p], brightness[p], spacing
                 )

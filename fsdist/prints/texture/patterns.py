@@ -29,7 +29,7 @@ class Patterns(NamedTuple):
     bins: NDArray[np.intp]
     """The bin of the histogram for each number."""
 
-    def count(self) -> NDArray:
+    def histogram(self) -> NDArray:
         return np.bincount(self.bins, _tally(self.numbers, len(self.bins)))
 
 
