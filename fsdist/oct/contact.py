@@ -18,10 +18,12 @@ _BIAS = 0.3
 _GAP_WEIGHT = 2.0
 _DIP_WEIGHT = 0.5  # the lines on both sides of a valley's gap shine into it
 _BRIGHTNESS_WEIGHT = 0.7
+_AIR_WEIGHT = 2.0
 _HAZE = 0.04  # the tails of the lines around a gap of air, as a share of the lower one
 _INNER_RISE = 0.15  # as a share of the outer layer
 _CHANCE = 4.5  # deviations; the greatest rise that noise gives in an A-scan
 _STEP_COST = 1.5  # for each `Lengths.surface` that a step is steeper than skin
+_GAP_FOR_A_STEEPER_STEP = 8  # a finger curves away faster, the further it is from the glass
 _DEAREST_STEP = 10.0
 _STEP_INTO_VIEW = 1.0  # where nothing is under the glass, skin may come into view at any depth
 _SAMPLED_WIDTHS = 32
@@ -74,7 +76,8 @@ def _list_choices(
         return
     depths[2] = far
     if far > last:
-        gap = mean_between(column, start, max(far - size.surface - size.steepest, start + 1)) - air
+        blur = size.steepest + (far - glass) // _GAP_FOR_A_STEEPER_STEP
+        gap = mean_between(column, start, max(far - size.surface - blur, start + 1)) - air
         merits[2] = _merit(column, glass, far, air, _GAP_WEIGHT * gap, noise, size)
         merits[2] += _beyond_air(column, glass, far, air, gap, noise, size)
 
@@ -104,7 +107,10 @@ def _beyond_air(
     clear = 1 - 2 * haze / (haze + noise + _HAZE * height)
     rise = greatest_rise(column, far + size.thinnest + size.surface, size.surface) - _CHANCE * noise
     layered = min(max(rise / (_INNER_RISE * height), 0.0), 2.0) - 1
-    return _BIAS * (1.5 * clear + layered / 2 + 2 * (far - glass > size.thickest))
+    # Steep skin is too blurred to have merit of its own, but a long stretch of pure air tells.
+    depth = (far - glass) / size.thickest
+    only_air = 0.0 if haze else _AIR_WEIGHT * min(depth, 1.0)
+    return _BIAS * (1.5 * clear + layered / 2 + 2 * (depth > 1)) + only_air
 
 
 @step
@@ -116,7 +122,9 @@ def _best_path(depths: Indices, merits: Map, size: Lengths, came: Indices, outer
         for now in range(CHOICES):
             best = -np.inf
             for before in range(CHOICES):
-                stride = max(abs(depths[x, now] - depths[x - 1, before]) - size.steepest, 0)
+                gap = min(depths[x, now], depths[x - 1, before]) - depths[x, 0]
+                steepest = size.steepest + max(gap, 0) // _GAP_FOR_A_STEEPER_STEP
+                stride = max(abs(depths[x, now] - depths[x - 1, before]) - steepest, 0)
                 cost = min(_STEP_COST * stride / size.surface, dearest)
                 if merits[x - 1, before] - cost > best:
                     best, came[x, now] = merits[x - 1, before] - cost, before

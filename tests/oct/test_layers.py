@@ -150,3 +150,10 @@ def test_voxels_that_are_not_finite_stay_out_of_the_range():
 def test_complex_voxels_are_refused():
     with pytest.raises(ScanError, match="integers or floats"):
         fsdist.assess(np.zeros((3, 3, 40), complex), PAPER)
+
+
+def test_skin_that_curves_steeply_away_from_the_glass_is_followed():
+    volume, truth = phantom(33, glass=True)
+    on_glass = BUILT_IN["oct-finger"].model_copy(update={"cover_glass": True})
+    error = fsdist.assess(volume, on_glass).outer_depth - truth[1:-2:3, 1:-2:3]
+    assert np.nanmean(abs(error)) < 2
