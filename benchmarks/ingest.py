@@ -5,56 +5,82 @@ import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+import h5py
 import numpy as np
 import tifffile
 from PIL import Image
+from scipy.io import loadmat, savemat
 
 import fsdist
 from benchmarks.commands import ratio, scratch
 from benchmarks.measuring import Figure, least_seconds
 from fsdist.jobs.cluster.config import Local
 from fsdist.jobs.cluster.local import local_client
+from fsdist.profile.scanner import BUILT_IN
 
 
-def _save_bscans(suffix: str) -> Callable[[Path, np.ndarray], None]:
-    def save(folder: Path, volume: np.ndarray) -> None:
-        for y, bscan in enumerate(volume):
-            Image.fromarray(bscan.T).save(folder / f"{y}.{suffix}")
+class Form(NamedTuple):
+    what: str
+    count: int
+    save: Callable[[Path, np.ndarray], object]
+    decode: Callable[[Path], np.ndarray]
+    axes: str | None = None
 
-    return save
+
+def _bscans(suffix: str, folder: Path, volume: np.ndarray) -> None:
+    for y, bscan in enumerate(volume):
+        Image.fromarray(bscan.T).save(folder / f"{y}.{suffix}")
+
+
+def _stack(scale: np.generic, folder: Path, volume: np.ndarray) -> None:
+    tifffile.imwrite(folder / "a.tif", volume.swapaxes(1, 2) * scale)
+
+
+def _hdf5(folder: Path, volume: np.ndarray) -> None:
+    with h5py.File(folder / "a.h5", "w") as file:
+        file.create_dataset("v", data=volume, compression="gzip", compression_opts=1)
 
 
 def _image(file: Path) -> np.ndarray:
     return np.asarray(Image.open(file))
 
 
-# What is written, how many scans are timed, how to save one, and how to decode a file.
 FORMS = [
-    (".npy files", 100, lambda folder, volume: np.save(folder / "a.npy", volume), np.load),
-    (
-        "16-bit TIFF stacks",
+    Form(".npy files", 100, lambda folder, volume: np.save(folder / "a.npy", volume), np.load),
+    Form(
+        "16-bit .npy files along (z, x, y)",
         50,
-        lambda folder, volume: tifffile.imwrite(
-            folder / "a.tif", volume.swapaxes(1, 2) * np.uint16(257)
-        ),
-        tifffile.imread,
+        lambda folder, volume: np.save(folder / "a.npy", volume.T.astype("u2", order="C")),
+        np.load,
+        axes="zxy",
     ),
-    ("Folders of BMP", 50, _save_bscans("bmp"), _image),
-    ("Folders of PNG", 20, _save_bscans("png"), _image),
+    Form("TIFF stacks", 100, partial(_stack, np.uint8(1)), tifffile.imread),
+    Form("16-bit TIFF stacks", 50, partial(_stack, np.uint16(257)), tifffile.imread),
+    Form("Folders of BMP", 50, partial(_bscans, "bmp"), _image),
+    Form("Folders of PNG", 16, partial(_bscans, "png"), _image),
+    Form("Folders of TIFF", 16, partial(_bscans, "tif"), _image),
+    Form(
+        "Compressed .mat files",
+        16,
+        lambda folder, volume: savemat(folder / "a.mat", {"v": volume}, do_compression=True),
+        lambda file: loadmat(file)["v"].T,
+    ),
+    Form("HDF5 with gzip", 16, _hdf5, lambda file: h5py.File(file)["v"][:]),
 ]
 
 
 def figures() -> Iterator[Figure]:
     volume, _ = fsdist.simulate_volume(9200)
     with local_client(Local(workers=1), None) as client:
-        for what, count, save, decode in FORMS:
+        for what, count, save, decode, axes in FORMS:
+            scanner = fsdist.Scanner(voxel_um=BUILT_IN["oct-finger"].voxel_um, axes=axes)
+            ingest = partial(fsdist.ingest_oct, scanner=scanner, client=client)
             with scratch() as folder:
                 (folder / "one").mkdir()
                 save(folder / "one", volume)
-                yield _figure(
-                    what, folder, count, decode, partial(fsdist.ingest_oct, client=client)
-                )
+                yield _figure(what, folder, count, decode, ingest)
         with scratch() as folder:
             fsdist.write_prints(folder / "one", 2, resolutions=[500])
             (folder / "one/truth.csv").unlink()
@@ -75,13 +101,15 @@ def _figure(what: str, folder: Path, count: int, decode: Callable, ingest: Calla
                 for file in scan.rglob("*.*"):
                     target.write(decode(file))
 
+    def ours() -> None:
+        if failed := ingest(source, out).failed:
+            raise RuntimeError(failed)
+
     def on_a_clear_disk(call: Callable[[], None]) -> float:
         shutil.rmtree(out, ignore_errors=True)
         os.sync()
         return least_seconds(call, runs=1)[0]
 
-    turns = [
-        [on_a_clear_disk(call) for call in (partial(ingest, source, out), plain)] for _ in range(4)
-    ]
+    turns = [[on_a_clear_disk(call) for call in (ours, plain)] for _ in range(3)]
     measured = ratio(*np.min(turns, axis=0) / count)
     return Figure(f"{what}, against decoding and writing", measured, "at most 1.5x", "simulated")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from benchmarks.commands import (
 )
 from benchmarks.measuring import Figure, least_seconds
 
-FEW, MANY = 24, 600
+FEW, MANY = 24, 324
 
 
 def figures() -> Iterator[Figure]:
@@ -26,7 +27,9 @@ def figures() -> Iterator[Figure]:
         os.sync()
         one_file = source / "000/000000.npy"
         read = zarr_read_seconds(np.load(one_file), folder, rows=200)
-        one, two = (each_further(FEW, MANY, "screen", store, "--workers", n) for n in (1, 2))
+        screen = partial(command, "screen", store, "--force")
+        runs = [partial(screen, "--workers", n, "--limit", k) for n in (1, 2) for k in (FEW, MANY)]
+        one, two = np.diff(least_seconds(*runs, runs=5))[::2] / (MANY - FEW)
         what = "Each further 200x200x512 volume, one worker, against reading it with zarr"
         yield Figure(what, ratio(one, read), "at most 2.5x", "simulated")
         yield Figure("Two workers against one", f"{one / two:.2f}x as fast", "1.6x", "simulated")

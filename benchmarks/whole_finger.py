@@ -32,6 +32,7 @@ def figures() -> Iterator[Figure]:
         for step, cost in peaks.items():
             what = f"The largest process of `{step}`"
             yield Figure(what, f"{cost.peak_megabytes:.0f} MB", "at most 600 MB", "simulated")
+        yield _en_face_memory(folder)
         (array,) = store.glob("volumes/*")
         read = zarr_read_seconds(zarr.open_array(array), folder, rows=24)
         for workers in (1, 2):
@@ -54,6 +55,16 @@ def figures() -> Iterator[Figure]:
                     )
                     what = "Ingest with a running worker, against decoding and writing"
                     yield Figure(what, ratio(ingest, plain), "at most 1.5x", "simulated")
+
+
+def _en_face_memory(folder: Path) -> Figure:
+    """The file is sparse, since the values make no difference to memory."""
+    np.lib.format.open_memmap(folder / "turned.npy", "w+", np.uint8, SHAPE[::-1])
+    (folder / "turned.toml").write_text('voxel_um = { y = 10, x = 10, z = 9 }\naxes = "zxy"')
+    arguments = folder / "turned.npy", folder / "turned", "--scanner", folder / "turned.toml"
+    peak = command("ingest", "oct", *arguments).peak_megabytes
+    what = "The largest process of `ingest`, from a file along (z, x, y)"
+    return Figure(what, f"{peak:.0f} MB", "at most 600 MB", "simulated")
 
 
 def _bscans(folder: Path) -> Path:

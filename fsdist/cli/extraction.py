@@ -13,7 +13,7 @@ app = typer.Typer()
 _PrintStore = Annotated[
     str | None,
     typer.Argument(
-        metavar="[PRINT_STORE]", help="Where the prints go, as outer/SCAN and inner/SCAN."
+        metavar="PRINT_STORE", help="Where the prints go, as outer/SCAN and inner/SCAN."
     ),
 ]
 _Png = Annotated[

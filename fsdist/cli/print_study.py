@@ -20,7 +20,7 @@ _RATES = ("accuracy", "ferrlive", "ferrfake")
 _Studies = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[STUDY]...",
+        metavar="STUDY",
         help="features, resolution, pressure, time, first-frame, classifiers, materials or "
         "touches. By default, all that the metadata allows.",
     ),

@@ -54,7 +54,7 @@ def show(
     store: StoreArgument,
     scan: Annotated[str, typer.Argument(metavar="SCAN", help="Its name, or the end of it.")],
     file: Annotated[
-        str | None, typer.Argument(metavar="[FILE.png]", help="By default, named after the scan.")
+        str | None, typer.Argument(metavar="FILE.png", help="By default, named after the scan.")
     ] = None,
 ) -> None:
     """Draw one scan: a volume with its layers, prints and motion, or a print with its pores."""

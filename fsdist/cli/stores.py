@@ -61,7 +61,7 @@ def annotate(
 @app.command()
 def remove(
     store: StoreArgument,
-    scans: Annotated[list[str] | None, typer.Argument(metavar="[SCAN]...")] = None,
+    scans: Annotated[list[str] | None, typer.Argument(metavar="SCAN")] = None,
     where: WhereOption = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the scans.")] = False,
     list_all: ListOption = False,

@@ -49,7 +49,8 @@ def test_show_draws_no_damaged_voxels(volumes, copy_of, tmp_path):
 
 def test_damaged_records_give_no_report_with_wrong_counts(volumes, copy_of, tmp_path):
     store = copy_of(volumes)
-    flip_bit(next(store.glob("records/screen/*.parquet")))
+    for file_or_twin in store.glob("records/screen/*"):
+        flip_bit(file_or_twin)
     with pytest.raises(fsdist.FsdistError, match="fsdist verify"):
         fsdist.report(store, tmp_path / "a.html")
 

@@ -14,12 +14,12 @@ ACTION, EVENT, TEXT, SKIP = os.environ["FAULT"].split()
 seen = 0
 
 
-def kill_worker_once():
+def is_first_time():
     try:
         os.mkdir(os.environ["FAULT_MARK"])
     except FileExistsError:
-        return
-    os.kill(os.getpid(), signal.SIGKILL)
+        return False
+    return True
 
 
 def fill_disk():
@@ -27,15 +27,16 @@ def fill_disk():
 
 
 def press_ctrl_c():
-    time.sleep(2)  # for the driver to record what has finished
-    os.killpg(0, signal.SIGINT)
-    time.sleep(2)
+    if is_first_time():
+        time.sleep(2)  # for the driver to record what has finished
+        os.killpg(0, signal.SIGINT)
+        time.sleep(2)
 
 
 ACTIONS = {
     "kill-all": lambda: os.killpg(0, signal.SIGKILL),
     "kill-self": lambda: os.kill(os.getpid(), signal.SIGKILL),
-    "kill-once": kill_worker_once,
+    "kill-once": lambda: is_first_time() and os.kill(os.getpid(), signal.SIGKILL),
     "fill-disk": fill_disk,
     "ctrl-c": press_ctrl_c,
     "ctrl-c-in-worker": lambda: os.getpid() != os.getpgrp() and os.killpg(0, signal.SIGINT),
@@ -50,4 +51,6 @@ def hook(event, arguments):
             ACTIONS[ACTION]()
 
 
+# A test runner in the background hands down an ignored SIGINT, unlike a terminal.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 sys.addaudithook(hook)
