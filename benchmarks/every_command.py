@@ -111,7 +111,7 @@ def _on_prints(bench: Bench, count: int) -> Iterator[Timing]:
     yield bench.time(reading, "detect", model, "--force")
     yield bench.time(reading, "verify")
     yield bench.time(bench.floor(), "evaluate")
-    yield from bench.questions("scan-0")
+    yield from bench.questions("test/live/scan-0")
 
 
 def _write_volumes(folder: Path, count: int) -> Path:

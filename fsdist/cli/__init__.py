@@ -1,5 +1,6 @@
 """The `fsdist` command: arguments, progress and messages. Nothing heavy loads for `--help`."""
 
+import gc
 import os
 import sys
 
@@ -20,6 +21,8 @@ from fsdist.cli import (
     stores,
 )
 from fsdist.cli.output import complain
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # at Python's default, collecting slows every import
 
 app = typer.Typer(
     help="Screen OCT fingerprint scans, and tell live fingers from spoofs.",
@@ -64,6 +67,7 @@ def _options(
 
 def main() -> None:
     """Exit with 0 if all was done, 1 if some scans failed, and 2 if the command could not run."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         app(prog_name="fsdist")
     except KeyboardInterrupt:
@@ -73,3 +77,5 @@ def main() -> None:
             raise
         complain(error)
         sys.exit(2)
+    finally:
+        gc.freeze()  # or Python would search all of the libraries for garbage as it exits

@@ -1,5 +1,6 @@
 """How local workers are started: without the user's script, and deaf to Ctrl-C."""
 
+import gc
 import multiprocessing.context
 import multiprocessing.resource_tracker
 import os
@@ -25,6 +26,12 @@ class _WorkerProcess(LokyProcess):
         # The worker inherits the mask of this thread, which dask keeps for this one process.
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         super().start()
+
+    def run(self) -> None:
+        try:
+            super().run()
+        finally:
+            gc.freeze()  # the driver waits for this process, which need not collect its garbage
 
     def kill(self) -> None:
         """Dask kills a worker that is slow to stop, which loky cannot."""
