@@ -75,7 +75,9 @@ def figures() -> Iterator[Figure]:
     volume, _ = fsdist.simulate_volume(9200)
     with local_client(Local(workers=1), None) as client:
         for what, count, save, decode, axes in FORMS:
-            scanner = fsdist.Scanner(voxel_um=BUILT_IN["oct-finger"].voxel_um, axes=axes)
+            scanner = fsdist.Scanner(
+                voxel_um=BUILT_IN["oct-finger"].voxel_um, cover_glass=False, axes=axes
+            )
             ingest = partial(fsdist.ingest_oct, scanner=scanner, client=client)
             with scratch() as folder:
                 (folder / "one").mkdir()

@@ -60,7 +60,9 @@ def figures() -> Iterator[Figure]:
 def _en_face_memory(folder: Path) -> Figure:
     """The file is sparse, since the values make no difference to memory."""
     np.lib.format.open_memmap(folder / "turned.npy", "w+", np.uint8, SHAPE[::-1])
-    (folder / "turned.toml").write_text('voxel_um = { y = 10, x = 10, z = 9 }\naxes = "zxy"')
+    (folder / "turned.toml").write_text(
+        'voxel_um = { y = 10, x = 10, z = 9 }\ncover_glass = true\naxes = "zxy"'
+    )
     arguments = folder / "turned.npy", folder / "turned", "--scanner", folder / "turned.toml"
     peak = command("ingest", "oct", *arguments).peak_megabytes
     what = "The largest process of `ingest`, from a file along (z, x, y)"

@@ -11,6 +11,7 @@ from fsdist.liveness.rates import Rates, error_rates
 from fsdist.liveness.touches import touches_of
 from fsdist.liveness.training_set import LABELS, sensors_of
 from fsdist.locations import Location
+from fsdist.names import is_among
 from fsdist.store.selection import select
 from fsdist.store.table import read_table
 
@@ -88,7 +89,7 @@ def _countable(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, int]]:
     columns = table.reindex(columns=["label", "liveness", "status"])
     causes = {
         "with no label": ~columns["label"].isin(LABELS),
-        "that the model was trained on": table.index.isin(_trained(table).index),
+        "that the model was trained on": is_among(table.index, _trained(table).index),
         "that `detect` has not seen": columns["liveness"].isna() & (columns["status"] != "failed"),
     }
     counts = pd.Series(True, table.index)

@@ -4,6 +4,7 @@ import pandas as pd
 
 from fsdist.errors import FsdistError
 from fsdist.locations import Location
+from fsdist.names import is_among
 from fsdist.readers import metadata
 from fsdist.store.folder import Store
 from fsdist.store.selection import select
@@ -50,7 +51,7 @@ def good_or_bad(
             f"The labels must be good or bad (or 1 for good and 0 for bad), but {words.name} "
             f"holds {', '.join(map(repr, strange[:4]))}. Leave a cell empty for no label."
         )
-    good = words[words.index.isin(scans.index)].map(_IS_GOOD).astype(bool)
+    good = words[is_among(words.index, scans.index)].map(_IS_GOOD).astype(bool)
     if left_out := len(words) - len(good):
         notes.append(f"{left_out} labelled scans are left out: not chosen, or not judged.")
     if good.nunique() < 2:

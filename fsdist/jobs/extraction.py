@@ -12,6 +12,7 @@ from fsdist.jobs.screening import screen_volumes
 from fsdist.jobs.summary import Summary
 from fsdist.jobs.volume_graphs import Subject, VolumeMethod
 from fsdist.locations import Location, filesystem
+from fsdist.names import is_among
 from fsdist.oct import evidence
 from fsdist.oct.extraction.finishing import METHOD_VERSION, finish_extraction
 from fsdist.oct.extraction.guide import Guide, make_guide
@@ -57,7 +58,7 @@ def extract(
         summary.counts = {"extracted": int((~bare).sum()), "repaired": int(found["repaired"].sum())}
         if bare.any():
             summary.lists["No skin, so no prints"] = rows.index[bare].tolist()
-        chosen = rows[~bare & rows.index.isin(select(run.table(volumes), where).index)]
+        chosen = rows[~bare & is_among(rows.index, select(run.table(volumes), where).index)]
         if target is not None:
             delivered = deliver_prints(run, volumes, chosen, rows.index[bare], target, restore)
             summary.failed |= delivered.failed

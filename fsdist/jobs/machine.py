@@ -18,6 +18,7 @@ from fsdist.jobs.job import Job
 from fsdist.jobs.summary import Progress, Summary
 from fsdist.jobs.tasks import is_disk_full
 from fsdist.locations import Location
+from fsdist.names import is_among
 from fsdist.store.contents import Contents
 from fsdist.store.folder import Store
 from fsdist.store.publishing import publish
@@ -102,9 +103,9 @@ class Run:
 
         Those that have `failed` come last, so that they cannot use up every trial run.
         """
-        todo = scans if self.force else scans[~scans.index.isin(done)]
-        if failed is not None:
-            todo = todo.iloc[todo.index.isin(failed).argsort(kind="stable")]
+        todo = scans if self.force else scans[~is_among(scans.index, done)]
+        if failed is not None and len(failed):
+            todo = todo.iloc[is_among(todo.index, failed).argsort(kind="stable")]
         chosen = todo.iloc[: self.limit]
         summary.skipped, summary.left = len(scans) - len(todo), len(todo) - len(chosen)
         return chosen

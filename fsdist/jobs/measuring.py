@@ -14,6 +14,7 @@ from fsdist.jobs.machine import Run
 from fsdist.jobs.summary import Summary
 from fsdist.jobs.tasks import attempt, task
 from fsdist.jobs.volume_graphs import FAN_OUT_BYTES, VolumeMethod, volume_graph, volume_memory
+from fsdist.names import is_among
 from fsdist.store.digests import digest_of
 from fsdist.store.folder import Store
 from fsdist.store.packs import PACK_BYTES, Row, pack_arrays
@@ -148,7 +149,7 @@ def record_rows(run: Run, store: Store, step: Step, rows: pd.DataFrame) -> None:
 def _untried(run: Run, store: Store, step: Step, todo: pd.DataFrame) -> bool:
     """A scan that has failed may have killed its worker, so it stays out of the driver."""
     failed = run.contents(store).rows(step.name)["_error"].dropna()
-    return not failed.index.isin(todo.index).any()
+    return not is_among(failed.index, todo.index).any()
 
 
 def _print_graph(store: Store, step: str, method: PrintMethod, batch: list[StoredPrint]) -> Delayed:

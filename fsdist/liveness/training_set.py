@@ -6,6 +6,7 @@ import pandas as pd
 
 from fsdist.errors import FsdistError
 from fsdist.liveness.card import RESOLUTION_TOLERANCE, sensor_key
+from fsdist.names import is_among
 
 LABELS = ("live", "spoof")
 
@@ -37,11 +38,11 @@ def training_set(
     if unlabelled := (~chosen["label"].isin(LABELS)).sum():
         notes.append(f"{unlabelled:,} scans have no label, live or spoof, and were left out.")
     chosen = chosen[chosen["label"].isin(LABELS)]
-    if held_back := chosen.index.isin(test.index).sum():
+    if held_back := is_among(chosen.index, test.index).sum():
         notes.append(
             f"{held_back:,} scans of the test split were left out. --include-test trains on them."
         )
-    chosen = chosen[~chosen.index.isin(test.index)]
+    chosen = chosen[~is_among(chosen.index, test.index)]
 
     def leave_out(heading: str, unfit: pd.Series) -> pd.DataFrame:
         unfit &= digests[chosen.index].notna()  # a scan that could not be read fails later

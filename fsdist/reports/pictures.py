@@ -11,6 +11,7 @@ import pandas as pd
 from PIL import Image
 
 from fsdist.errors import DamagedData, ScanError
+from fsdist.names import is_among
 from fsdist.reports.choosing import affordable
 from fsdist.store.contents import Contents
 from fsdist.store.volumes import SLAB_BYTES
@@ -46,7 +47,7 @@ def problem_of(error: ScanError) -> str:
 
 
 def _first(catalog: pd.DataFrame, order: pd.Index, count: int) -> pd.DataFrame:
-    return catalog.loc[order[order.isin(catalog.index)][:count]]
+    return catalog.loc[order[is_among(order, catalog.index)][:count]]
 
 
 def _of_volumes(

@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 from xarray.core import indexing
 
+from fsdist.names import is_among
 from fsdist.store.contents import SCREEN, Contents
 from fsdist.store.folder import Store
 from fsdist.store.packs import Packed
@@ -21,7 +22,7 @@ from fsdist.variables.screening import MAP_DIMS
 def lazy_maps(contents: Contents, scans: pd.Index) -> xr.Dataset:
     """Return the maps of `scans`, padded with NaN to the largest. A scan without any is NaN."""
     rows = contents.finished(SCREEN)
-    rows = rows[rows.index.isin(scans) & ~rows.index.isin(contents.damaged)]
+    rows = rows[is_among(rows.index, scans) & ~rows.index.isin(contents.damaged)]
     packed = {row["scan"]: Packed.of(row) for row in each_row(rows.filter(like="_"))}
     sizes = {dim: 0 for dims in MAP_DIMS.values() for dim in dims}
     for place in packed.values():

@@ -54,7 +54,8 @@ class Records:
         """Return the rows that other runs have written since the last look."""
         known = set(self._files)
         self._catch_up()
-        return _newest_rows(rows for key, rows in self._files.items() if key not in known)
+        new = [rows for key, rows in self._files.items() if key not in known]
+        return _newest_rows(new) if new else pd.DataFrame()
 
     @staticmethod
     def none() -> pd.DataFrame:
@@ -182,8 +183,11 @@ def _newest_rows(files: Iterable[pd.DataFrame]) -> pd.DataFrame:
     frames = [rows for rows in files if len(rows)]
     if len(frames) <= 1:
         return _with_plain_types(frames[0] if frames else Records.none())
-    rows = pd.concat(frames).sort_values("_time", kind="stable")
-    return _with_plain_types(rows[~rows.index.duplicated(keep="last")])
+    rows = pd.concat(frames)
+    if not rows.index.is_unique:
+        by_age = rows["_time"].to_numpy().argsort(kind="stable")
+        rows = rows.iloc[by_age[~rows.index[by_age].duplicated(keep="last")]]
+    return _with_plain_types(rows)
 
 
 def _with_plain_types(rows: pd.DataFrame) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fsdist.errors import FsdistError
+from fsdist.names import is_among
 
 _OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 
@@ -29,4 +30,4 @@ def select(table: pd.DataFrame, where: str | None) -> pd.DataFrame:
         return table
     with database(table) as connection:
         chosen = connection.table("scans").filter(where).select("scan").fetchnumpy()["scan"]
-    return table[table.index.isin(chosen)]
+    return table[is_among(table.index, pd.Index(chosen, dtype="str"))]

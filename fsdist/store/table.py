@@ -22,7 +22,8 @@ def table_of(contents: Contents) -> pd.DataFrame:
     intact = ~catalog.index.isin(contents.damaged)
     columns: dict[str, pd.Series] = {}
     for step in contents.steps:
-        rows = contents.current(step).reindex(catalog.index)
+        rows = contents.current(step)
+        rows = rows[["_error", "_time", *values_of(rows)]].reindex(catalog.index)
         if rows["_error"].notna().any():
             reason = reason.fillna(f"{step}: " + rows["_error"])
         if step != VERIFY:

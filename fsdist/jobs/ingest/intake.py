@@ -14,6 +14,7 @@ from fsdist.errors import FsdistError, ScanError
 from fsdist.jobs.job import Graph, Job
 from fsdist.jobs.machine import Run
 from fsdist.jobs.summary import PASSED_OVER, Summary
+from fsdist.names import is_among
 from fsdist.readers.listing import Input, Listing
 from fsdist.store.contents import INGEST, METADATA, NAMING, REMOVALS
 from fsdist.store.digests import digest_of, scan_key
@@ -77,7 +78,7 @@ class Intake:
 
     def others(self) -> pd.DataFrame:
         """Return the stored scans that are no part of this listing."""
-        return self._stored[~self._stored.index.isin(self.scans)]
+        return self._stored[~is_among(self._stored.index, self.scans)]
 
     def take_in(
         self,
@@ -121,7 +122,7 @@ class Intake:
         records = self.contents.records(INGEST)
         rows = self._without_clashes(rows, records.news())
         # A file that has gone bad must not cost the store its good copy.
-        rows = rows[~(rows["_error"].notna() & rows.index.isin(self._stored.index))]
+        rows = rows[~(rows["_error"].notna() & is_among(rows.index, self._stored.index))]
         if len(replaced := _differing(rows, self._foreign)):
             for step in (METADATA, NAMING):  # they describe the scan that makes way
                 replace_rows(self.contents.records(step), pd.DataFrame(index=replaced))
@@ -141,7 +142,7 @@ class Intake:
     def _describe(self, description: Description, scans: pd.Index) -> None:
         given, named, renames = description
         if len(scans) and len(given.columns):
-            add_cells(self.contents.records(METADATA), given[given.index.isin(scans)])
+            add_cells(self.contents.records(METADATA), given[is_among(given.index, scans)])
         if len(scans) and named is not None:
             records = self.contents.records(NAMING)
             unnamed = scans.difference(values_of(records.read()).dropna(how="all").index)
@@ -155,7 +156,7 @@ class Intake:
     def _note_vanished(self) -> None:
         """Name the scans that have left the source, and drop those that were never stored."""
         rows = self.contents.ingested
-        gone = rows[(rows["_source"] == self._source) & ~rows.index.isin(self.scans)]
+        gone = rows[(rows["_source"] == self._source) & ~is_among(rows.index, self.scans)]
         failed = gone["_error"].notna()
         if failed.any():
             names = gone.index[failed]
@@ -181,5 +182,5 @@ def _differing(rows: pd.DataFrame, digests: pd.Series) -> pd.Index:
     """Return the scans of `rows` that were stored, and have another digest in `digests`."""
     if "_digest" not in rows or digests.empty:
         return rows.index[:0]
-    ours, theirs = rows["_digest"].dropna().align(digests, join="inner")
-    return ours.index[ours != theirs]
+    ours = rows["_digest"].dropna()
+    return ours.index[ours != digests.reindex(ours.index).fillna(ours)]

@@ -12,6 +12,7 @@ from fsdist.jobs.machine import Run, RunOptions
 from fsdist.jobs.summary import Summary
 from fsdist.jobs.tasks import attempt, task
 from fsdist.locations import Location
+from fsdist.names import is_among
 from fsdist.prints.images import require_resolution
 from fsdist.readers.listing import find_prints
 from fsdist.readers.naming import describe_prints
@@ -52,7 +53,7 @@ def ingest_prints(
             batch_bytes=PACK_BYTES // 2,
         )
         errors = run.contents(target).catalog["_error"].dropna()
-        summary.failed = errors[errors.index.isin(intake.scans)].to_dict() | summary.failed
+        summary.failed = errors[is_among(errors.index, intake.scans)].to_dict() | summary.failed
         return summary
 
 
