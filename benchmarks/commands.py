@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -97,6 +97,17 @@ def zarr_read_seconds(volume: np.ndarray | zarr.Array, folder: Path, rows: int) 
     (seconds,) = least_seconds(read, runs=max(3, 30 // len(slabs)))
     shutil.rmtree(folder / "baseline.zarr")
     return seconds
+
+
+def writing_seconds(folder: Path, *calls: Callable[[], object]) -> list[float]:
+    """Time calls that write to `folder`, in turns, each with the disk clear of earlier writing."""
+
+    def seconds(call: Callable[[], object]) -> float:
+        shutil.rmtree(folder, ignore_errors=True)
+        os.sync()
+        return least_seconds(call, runs=1)[0]
+
+    return np.min([[seconds(call) for call in calls] for _ in range(3)], axis=0).tolist()
 
 
 def ratio(seconds: float, baseline: float) -> str:

@@ -14,8 +14,8 @@ from PIL import Image
 from scipy.io import loadmat, savemat
 
 import fsdist
-from benchmarks.commands import ratio, scratch
-from benchmarks.measuring import Figure, least_seconds
+from benchmarks.commands import ratio, scratch, writing_seconds
+from benchmarks.measuring import Figure
 from fsdist.jobs.cluster.config import Local
 from fsdist.jobs.cluster.local import local_client
 from fsdist.profile.scanner import BUILT_IN
@@ -107,11 +107,5 @@ def _figure(what: str, folder: Path, count: int, decode: Callable, ingest: Calla
         if failed := ingest(source, out).failed:
             raise RuntimeError(failed)
 
-    def on_a_clear_disk(call: Callable[[], None]) -> float:
-        shutil.rmtree(out, ignore_errors=True)
-        os.sync()
-        return least_seconds(call, runs=1)[0]
-
-    turns = [[on_a_clear_disk(call) for call in (ours, plain)] for _ in range(3)]
-    measured = ratio(*np.min(turns, axis=0) / count)
+    measured = ratio(*(seconds / count for seconds in writing_seconds(out, ours, plain)))
     return Figure(f"{what}, against decoding and writing", measured, "at most 1.5x", "simulated")

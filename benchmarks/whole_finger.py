@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import zarr
 from PIL import Image
 
 import fsdist
-from benchmarks.commands import command, ratio, scratch, zarr_read_seconds
+from benchmarks.commands import command, ratio, scratch, writing_seconds, zarr_read_seconds
 from benchmarks.measuring import Figure, least_seconds
 from fsdist.jobs.cluster.config import Local
 from fsdist.jobs.cluster.local import local_client
@@ -48,10 +49,11 @@ def figures() -> Iterator[Figure]:
                 what = f"Extraction with {workers} running worker(s), against screening"
                 yield Figure(what, ratio(extract, screen), "at most 2x", "simulated")
                 if workers == 1:
-                    ingest, plain = least_seconds(
-                        lambda options=options: fsdist.ingest_oct(source, store, **options),
-                        lambda: _decode_and_write(source, folder / "plain"),
-                        runs=3,
+                    out = folder / "out"
+                    ingest, plain = writing_seconds(
+                        out,
+                        partial(fsdist.ingest_oct, source, out, scanner="zjut-eifd", client=client),
+                        partial(_decode_and_write, source, out),
                     )
                     what = "Ingest with a running worker, against decoding and writing"
                     yield Figure(what, ratio(ingest, plain), "at most 1.5x", "simulated")
@@ -80,6 +82,7 @@ def _bscans(folder: Path) -> Path:
 
 
 def _decode_and_write(source: Path, target: Path) -> None:
-    with target.open("wb") as file:
+    target.mkdir()
+    with (target / "voxels").open("wb") as file:
         for bscan in source.iterdir():
             file.write(np.asarray(Image.open(bscan)))

@@ -1,6 +1,7 @@
 """What runs on a worker: a task, and the guard that turns one scan's fault into its row."""
 
 import errno
+import uuid
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -20,10 +21,8 @@ def task(store: Store, function: Callable[..., Any], *arguments: Any) -> Callabl
     Dask does not look into `arguments`, so a scan's name is never taken for a task's key.
     """
     call = partial(_on_worker, fsdist.__version__, store, function, *arguments)
-    return partial(
-        lambda name, *inputs: dask.delayed(call, name=name, traverse=False)(*inputs),
-        function.__name__.strip("_"),
-    )
+    key = f"{function.__name__.strip('_')}-{uuid.uuid4().hex}"
+    return partial(dask.delayed(call, name=key, traverse=False), dask_key_name=key)
 
 
 def attempt(scan: str, work: Callable[..., Row], *arguments: Any) -> Row:
