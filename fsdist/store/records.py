@@ -10,6 +10,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 
 import pandas as pd
 import pyarrow as pa
@@ -60,7 +61,7 @@ class Records:
     @staticmethod
     def none() -> pd.DataFrame:
         """Return what `read` gives for a step that has never run."""
-        return as_rows([]).assign(_time=0)
+        return _no_rows().copy(deep=False)
 
     def append(self, rows: pd.DataFrame) -> None:
         """Add rows that replace any earlier ones of their scans."""
@@ -170,6 +171,11 @@ def values_of(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[[name for name in rows.columns if not name.startswith("_")]]
 
 
+@cache
+def _no_rows() -> pd.DataFrame:
+    return as_rows([]).assign(_time=0)
+
+
 def _arrays_in(rows: pd.DataFrame) -> set[str]:
     names = [name for name in ("_pack", "_volume") if name in rows]
     return {key for name in names for key in rows[name].dropna().unique()}
@@ -194,7 +200,8 @@ def _with_plain_types(rows: pd.DataFrame) -> pd.DataFrame:
     """Add missing bookkeeping, and settle columns whose files disagree on their type."""
     rows = rows.copy(deep=False)
     for name in _BOOKKEEPING:
-        rows[name] = pd.Series(rows.get(name), index=rows.index, dtype="str")
+        if name not in rows or rows[name].dtype != "str":
+            rows[name] = pd.Series(rows.get(name), index=rows.index, dtype="str")
     for name in rows.columns[rows.dtypes == "object"]:
         kind = pd.api.types.infer_dtype(rows[name])
         rows[name] = rows[name].astype(_PLAIN_TYPES.get(kind, "str"))

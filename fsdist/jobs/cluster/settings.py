@@ -4,10 +4,12 @@ import logging
 import os
 
 DASK_SETTINGS = {
-    # Dask's default also has malloc hand back each slab's pages, which doubles the cost of a read.
-    "distributed.nanny.pre-spawn-environ": dict.fromkeys(
-        ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], 1
-    ),
+    "distributed.nanny.pre-spawn-environ": {
+        **dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], 1),
+        # Malloc is to keep a slab's pages for the next, since fresh ones double the cost of a read.
+        "MALLOC_MMAP_THRESHOLD_": 32 * 2**20,
+        "MALLOC_TOP_PAD_": 64 * 2**20,
+    },
     # Results are small, so a worker paused for its memory would never resume. Spilling would
     # put fingerprints on its disk.
     **{f"distributed.worker.memory.{limit}": False for limit in ("target", "spill", "pause")},
