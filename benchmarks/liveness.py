@@ -1,4 +1,4 @@
-"""How well each method tells live fingers from spoofs, on real prints. It takes ten minutes."""
+"""How well each method tells live fingers from spoofs, on real prints. It takes 20 minutes."""
 
 from collections.abc import Iterator
 from functools import partial
