@@ -130,8 +130,7 @@ def left_to_do(
     summary.failed |= dict.fromkeys(
         done.intersection(contents.damaged).intersection(wanted.index), _DAMAGED
     )
-    failed = contents.rows(step.name)["_error"].dropna().index
-    return run.choose(wanted, done, summary, failed), summary
+    return run.choose(wanted, done, summary, contents.failed(step.name)), summary
 
 
 def record_rows(run: Run, store: Store, step: Step, rows: pd.DataFrame) -> None:
@@ -148,8 +147,7 @@ def record_rows(run: Run, store: Store, step: Step, rows: pd.DataFrame) -> None:
 
 def _untried(run: Run, store: Store, step: Step, todo: pd.DataFrame) -> bool:
     """A scan that has failed may have killed its worker, so it stays out of the driver."""
-    failed = run.contents(store).rows(step.name)["_error"].dropna()
-    return not is_among(failed.index, todo.index).any()
+    return not is_among(run.contents(store).failed(step.name), todo.index).any()
 
 
 def _print_graph(store: Store, step: str, method: PrintMethod, batch: list[StoredPrint]) -> Delayed:

@@ -133,6 +133,10 @@ class Contents:
         rows = self.current(step, settings)
         return rows[rows["_error"].isna()]
 
+    def failed(self, step: str) -> pd.Index:
+        """Return the scans whose last try of `step` failed, whatever has changed since."""
+        return self.rows(step)["_error"].dropna().index
+
     @cached_property
     def damaged(self) -> pd.Index:
         """The scans whose stored copy some step found damaged."""

@@ -92,7 +92,7 @@ class Intake:
         self._origins = f"{digest_of(self._source, self.settings)}-" + stamps
         unchanged = self._stored["_input"] == self._origins.reindex(self._stored.index)
         done = self._stored.index[unchanged].difference(self.contents.damaged)
-        failed = self.contents.ingested["_error"].dropna().index
+        failed = self.contents.failed(INGEST)
         todo = self.run.choose(self._origins.to_frame(), done, self.summary, failed).index
         namesakes = {} if self.run.force else self._foreign.to_dict()
 
