@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,14 +49,14 @@ def command(*arguments: object, **variables: str) -> Cost:
     return python("-m", "fsdist", *arguments, **variables)
 
 
-def each_further(few: int, many: int, *arguments: object, runs: int = 3, **variables: str) -> float:
-    """Return the seconds that each further scan adds to a command, start-up aside."""
-    short, long = least_seconds(
-        lambda: command(*arguments, "--force", "--limit", few, **variables),
-        lambda: command(*arguments, "--force", "--limit", many, **variables),
-        runs=runs,
-    )
-    return (long - short) / (many - few)
+def each_further(few: int, many: int, *commands: list, runs: int, **variables: str) -> list[float]:
+    """Return the seconds that each further scan adds to each command, start-up aside."""
+    calls = [
+        partial(command, *arguments, "--force", "--limit", count, **variables)
+        for arguments in commands
+        for count in (few, many)
+    ]
+    return (np.diff(least_seconds(*calls, runs=runs))[::2] / (many - few)).tolist()
 
 
 @contextmanager

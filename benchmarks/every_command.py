@@ -15,10 +15,11 @@ from PIL import Image
 from s3fs import S3FileSystem
 
 import fsdist
-from benchmarks.commands import command, python, scratch
+from benchmarks.bucket import BUCKET, on_minio
+from benchmarks.commands import command, python
 from benchmarks.measuring import Figure
 from fsdist.simulate.prints.files import subject_prints
-from tests.servers import KEY, SECRET, aws_variables, minio_server
+from tests.servers import aws_variables
 
 VOLUMES, PRINTS = (1, 30, 300), (1, 300, 3000)
 SHAPE, PPI = (168, 150, 300), 569
@@ -37,31 +38,28 @@ Timing = tuple[str, float, float]  # the command, its seconds, and those of its 
 
 
 def figures() -> Iterator[Figure]:
-    if not shutil.which("minio"):
-        yield Figure("Every command", "not measured: minio is not installed")
-        return
-    with scratch() as folder, minio_server("minio", folder / "minio") as port:
-        aws = aws_variables(port)
-        S3FileSystem(key=KEY, secret=SECRET, endpoint_url=aws["AWS_ENDPOINT_URL"]).mkdir("stores")
-        for kind, counts, write, timings in (
-            ("volumes", VOLUMES, _write_volumes, _on_volumes),
-            ("prints", PRINTS, _write_prints, _on_prints),
-        ):
-            sources = {count: write(folder / f"{count}-{kind}", count) for count in counts}
-            for place, root in (("folder", folder / "stores"), ("MinIO", "s3://stores")):
-                cells: dict[str, dict[int, str]] = {}
-                for count in reversed(counts):  # one print needs the model of a larger store
-                    (folder / "stores").mkdir()
-                    bench = Bench(sources[count], f"{root}/{count}-{kind}", folder, aws)
-                    for name, seconds, floor in timings(bench, count):
-                        cells.setdefault(name, {})[count] = (
-                            f"{seconds:.1f} s ({seconds / floor:.1f}x)"
-                        )
-                    shutil.rmtree(folder / "stores")
-                for name, row in cells.items():
-                    measured = " / ".join(row.get(count, "-") for count in counts)
-                    data = f"{' / '.join(map(str, counts))} simulated {kind}"
-                    yield Figure(f"`{name}`, {place}", measured, "", data)
+    return on_minio(_measure)
+
+
+def _measure(folder: Path, port: int, _: S3FileSystem) -> Iterator[Figure]:
+    aws = aws_variables(port)
+    for kind, counts, write, timings in (
+        ("volumes", VOLUMES, _write_volumes, _on_volumes),
+        ("prints", PRINTS, _write_prints, _on_prints),
+    ):
+        sources = {count: write(folder / f"{count}-{kind}", count) for count in counts}
+        for place, root in (("folder", folder / "stores"), ("MinIO", BUCKET)):
+            cells: dict[str, dict[int, str]] = {}
+            for count in reversed(counts):  # one print needs the model of a larger store
+                (folder / "stores").mkdir()
+                bench = Bench(sources[count], f"{root}/{count}-{kind}", folder, aws)
+                for name, seconds, floor in timings(bench, count):
+                    cells.setdefault(name, {})[count] = f"{seconds:.1f} s ({seconds / floor:.1f}x)"
+                shutil.rmtree(folder / "stores")
+            for name, row in cells.items():
+                measured = " / ".join(row.get(count, "-") for count in counts)
+                data = f"{' / '.join(map(str, counts))} simulated {kind}"
+                yield Figure(f"`{name}`, {place}", measured, "", data)
 
 
 class Bench:

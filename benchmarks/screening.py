@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
@@ -27,13 +26,12 @@ def figures() -> Iterator[Figure]:
         os.sync()
         one_file = source / "000/000000.npy"
         read = zarr_read_seconds(np.load(one_file), folder, rows=200)
-        screen = partial(command, "screen", store, "--force")
-        runs = [partial(screen, "--workers", n, "--limit", k) for n in (1, 2) for k in (FEW, MANY)]
-        one, two = np.diff(least_seconds(*runs, runs=5))[::2] / (MANY - FEW)
+        screens = [["screen", store, "--workers", workers] for workers in (1, 2)]
+        one, two = each_further(FEW, MANY, *screens, runs=5)
         what = "Each further 200x200x512 volume, one worker, against reading it with zarr"
         yield Figure(what, ratio(one, read), "at most 2.5x", "simulated")
         yield Figure("Two workers against one", f"{one / two:.2f}x as fast", "1.6x", "simulated")
-        verify = each_further(FEW, MANY, "verify", store, "--workers", 1, runs=2)
+        (verify,) = each_further(FEW, MANY, ["verify", store, "--workers", 1], runs=2)
         yield Figure(
             "`verify`, each further volume, against zarr",
             ratio(verify, read),
