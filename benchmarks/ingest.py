@@ -16,9 +16,9 @@ from scipy.io import loadmat, savemat
 import fsdist
 from benchmarks.commands import ratio, scratch, writing_seconds
 from benchmarks.measuring import Figure
-from fsdist.jobs.cluster.config import Local
-from fsdist.jobs.cluster.local import local_client
 from fsdist.profile.scanner import BUILT_IN
+from fsdist.runtime.cluster.config import Local
+from fsdist.runtime.cluster.local import local_client
 
 
 class Form(NamedTuple):

@@ -10,7 +10,7 @@ from benchmarks import plain_oct
 from benchmarks.measuring import Figure, real_data
 from benchmarks.phantoms import phantom
 from benchmarks.real_volumes import read_bscans, real_bscans
-from fsdist.analysis.oct_studies import shake_layers
+from fsdist.analysis.studies.volumes import shake_layers
 from fsdist.profile.scanner import BUILT_IN
 
 FIRST_SEED = 100_000  # tuning used seeds below 1,000

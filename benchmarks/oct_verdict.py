@@ -9,7 +9,7 @@ import pandas as pd
 import fsdist
 from benchmarks import phantoms, real_volumes
 from benchmarks.measuring import Figure, real_data
-from fsdist.analysis.oct_studies import detection_curves
+from fsdist.analysis.studies.volumes import detection_curves
 from fsdist.profile.scanner import BUILT_IN, Scanner
 
 FIRST_SEED = 200_000  # tuning used seeds below 1,000

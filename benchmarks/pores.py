@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 
 from benchmarks.measuring import Figure, real_data
 from fsdist.prints.images import as_grey, resample
-from fsdist.prints.pores import find_pores
+from fsdist.prints.pores.finding import find_pores
 from fsdist.simulate.prints.fingers import make_finger, make_person
 from fsdist.simulate.prints.touches import press
 

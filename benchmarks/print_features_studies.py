@@ -7,7 +7,7 @@ import pandas as pd
 from PIL import Image
 
 from benchmarks.measuring import Figure, real_data
-from fsdist.analysis.print_studies import run_studies
+from fsdist.analysis.studies.prints.running import run_studies
 from fsdist.prints.measures import measure_print
 from fsdist.simulate.prints.files import subject_prints
 

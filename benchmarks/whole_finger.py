@@ -12,9 +12,9 @@ from PIL import Image
 import fsdist
 from benchmarks.commands import command, ratio, scratch, writing_seconds, zarr_read_seconds
 from benchmarks.measuring import Figure, least_seconds
-from fsdist.jobs.cluster.config import Local
-from fsdist.jobs.cluster.local import local_client
 from fsdist.profile.scanner import BUILT_IN
+from fsdist.runtime.cluster.config import Local
+from fsdist.runtime.cluster.local import local_client
 from fsdist.simulate.oct.rendering import render
 from fsdist.simulate.oct.scene import build_scene
 

@@ -9,13 +9,13 @@ from fsdist.jobs.extraction import extract
 from fsdist.jobs.features import features
 from fsdist.jobs.ingest.prints import ingest_prints
 from fsdist.jobs.ingest.volumes import ingest_oct
-from fsdist.jobs.machine import Run, RunOptions
 from fsdist.jobs.screening import screen
-from fsdist.jobs.summary import Summary
 from fsdist.jobs.training import train
 from fsdist.jobs.warming import compiling_kernels
 from fsdist.locations import Location, absolute, filesystem, write_file
 from fsdist.reports.report import report
+from fsdist.runtime.runs import Run, RunOptions
+from fsdist.runtime.summary import Summary
 from fsdist.simulate.oct.files import write_volumes
 from fsdist.simulate.prints.files import write_prints
 

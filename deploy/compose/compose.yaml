@@ -67,7 +67,7 @@ services:
   scheduler:
     <<: *fsdist
     build: { context: ../.., dockerfile: deploy/Dockerfile }
-    entrypoint: [python, -m, fsdist.jobs.cluster.serve, scheduler]
+    entrypoint: [python, -m, fsdist.runtime.cluster.serve, scheduler]
     command:
       - --host=tls://scheduler:8786
       - --tls-ca-file=/run/secrets/ca.crt
@@ -79,7 +79,7 @@ services:
 
   worker:
     <<: *fsdist
-    entrypoint: [python, -m, fsdist.jobs.cluster.serve, worker]
+    entrypoint: [python, -m, fsdist.runtime.cluster.serve, worker]
     command:
       - tls://scheduler:8786
       - --tls-ca-file=/run/secrets/ca.crt

@@ -12,7 +12,7 @@ from fsdist.analysis.threshold_search import best_thresholds
 from fsdist.errors import FsdistError
 from fsdist.liveness.intervals import Rate, share
 from fsdist.locations import Location, filesystem, write_file
-from fsdist.oct.verdict import EVIDENCE, judge
+from fsdist.oct.quality.verdict import EVIDENCE, judge
 from fsdist.profile.documents import read_toml
 from fsdist.profile.scanner import BUILT_IN, Scanner
 from fsdist.profile.thresholds import Thresholds

@@ -5,7 +5,7 @@ import pandas as pd
 from fsdist.errors import FsdistError
 from fsdist.locations import Location
 from fsdist.names import is_among
-from fsdist.readers import metadata
+from fsdist.readers.tables import metadata
 from fsdist.store.folder import Store
 from fsdist.store.selection import select
 from fsdist.store.table import read_table

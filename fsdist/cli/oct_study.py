@@ -10,7 +10,7 @@ from fsdist.cli.options import JsonOption, StoreArgument, WhereOption
 from fsdist.cli.output import print_json, print_table, remark, say
 
 if TYPE_CHECKING:
-    from fsdist.analysis.oct_studies import Study
+    from fsdist.analysis.studies.volumes import Study
 
 app = typer.Typer()
 

@@ -8,7 +8,7 @@ import typer
 from fsdist.cli.output import print_json, remark, say
 
 if TYPE_CHECKING:
-    from fsdist.jobs.summary import Summary
+    from fsdist.runtime.summary import Summary
 
 _FIRST_FEW = 10
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import pandas as pd
 
 from fsdist.errors import FsdistError
-from fsdist.jobs.machine import Run
-from fsdist.jobs.summary import PASSED_OVER, Summary
 from fsdist.locations import Location, absolute
-from fsdist.readers.columns import CLASH_PREFIX
-from fsdist.readers.metadata import match_metadata, read_table
+from fsdist.readers.tables.columns import CLASH_PREFIX
+from fsdist.readers.tables.metadata import match_metadata, read_table
+from fsdist.runtime.runs import Run
+from fsdist.runtime.summary import PASSED_OVER, Summary
 from fsdist.store.contents import METADATA
 from fsdist.store.folder import Store
 from fsdist.store.metadata import add_cells

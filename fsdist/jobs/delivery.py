@@ -15,12 +15,12 @@ from PIL import Image
 from fsdist.errors import DamagedData, FsdistError, ScanError
 from fsdist.jobs.ingest.intake import Arrival, Intake
 from fsdist.jobs.ingest.prints import print_row
-from fsdist.jobs.machine import Run
-from fsdist.jobs.summary import Summary
-from fsdist.jobs.tasks import attempt, task
 from fsdist.locations import Location, absolute, write_file
 from fsdist.oct.extraction.prints import PPI
-from fsdist.readers.listing import Input, Listing
+from fsdist.readers.discovery.listing import Input, Listing
+from fsdist.runtime.runs import Run
+from fsdist.runtime.summary import Summary
+from fsdist.runtime.tasks import attempt, task
 from fsdist.store.contents import INGEST
 from fsdist.store.digests import digest_of, scan_key
 from fsdist.store.folder import Store

@@ -11,15 +11,15 @@ import pandas as pd
 import xxhash
 
 from fsdist.errors import DamagedData, FsdistError
-from fsdist.jobs.machine import Run
-from fsdist.jobs.measuring import Step, measure_prints
-from fsdist.jobs.summary import Summary
 from fsdist.liveness.card import Features, Method
 from fsdist.liveness.classifiers.classifier import Array, Family
 from fsdist.liveness.fitting import Variants
 from fsdist.prints.deep.weights import Network
 from fsdist.prints.texture import descriptor as texture
 from fsdist.prints.texture.vectors import Describe, print_vector, variant_vectors
+from fsdist.runtime.measuring import Step, measure_prints
+from fsdist.runtime.runs import Run
+from fsdist.runtime.summary import Summary
 from fsdist.store.contents import VARIANTS
 from fsdist.store.folder import Store
 from fsdist.store.packs import Row

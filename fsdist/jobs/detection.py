@@ -9,15 +9,15 @@ import pandas as pd
 
 from fsdist.errors import FsdistError
 from fsdist.jobs.descriptors import Columns, Vectors, add_steps, descriptor_of
-from fsdist.jobs.machine import Run, RunOptions
-from fsdist.jobs.measuring import Step, record_rows
-from fsdist.jobs.summary import Summary
 from fsdist.liveness.classifiers.classifier import Array
 from fsdist.liveness.detector import PASS_MARK, as_liveness
 from fsdist.liveness.model import Model
 from fsdist.liveness.model_file import load_model, model_digest
 from fsdist.liveness.touches import touches_of
 from fsdist.locations import Location
+from fsdist.runtime.measuring import Step, record_rows
+from fsdist.runtime.runs import Run, RunOptions
+from fsdist.runtime.summary import Summary
 from fsdist.store.folder import Store
 from fsdist.store.records import as_rows
 from fsdist.store.scanners import stored_optics

@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 
 from fsdist.jobs.delivery import deliver_prints, save_pngs
-from fsdist.jobs.machine import Run, RunOptions
-from fsdist.jobs.measuring import Step, measure_volumes
 from fsdist.jobs.screening import screen_volumes
-from fsdist.jobs.summary import Summary
-from fsdist.jobs.volume_graphs import Subject, VolumeMethod
 from fsdist.locations import Location, filesystem
 from fsdist.names import is_among
-from fsdist.oct import evidence
 from fsdist.oct.extraction.finishing import METHOD_VERSION, finish_extraction
 from fsdist.oct.extraction.guide import Guide, make_guide
 from fsdist.oct.extraction.sampling import Samples, sample_slab
+from fsdist.oct.quality import evidence
 from fsdist.profile.scanner import Scanner
+from fsdist.runtime.measuring import Step, measure_volumes
+from fsdist.runtime.runs import Run, RunOptions
+from fsdist.runtime.summary import Summary
+from fsdist.runtime.volume_graphs import Subject, VolumeMethod
 from fsdist.store.contents import SCREEN, Contents
 from fsdist.store.folder import Store
 from fsdist.store.packs import Row

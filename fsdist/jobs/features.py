@@ -2,11 +2,11 @@
 
 from typing import Unpack
 
-from fsdist.jobs.machine import Run, RunOptions
-from fsdist.jobs.measuring import Step, measure_prints
-from fsdist.jobs.summary import Summary
 from fsdist.locations import Location
 from fsdist.prints.measures import METHOD_VERSION, measure_print
+from fsdist.runtime.measuring import Step, measure_prints
+from fsdist.runtime.runs import Run, RunOptions
+from fsdist.runtime.summary import Summary
 from fsdist.store.folder import Store
 
 FEATURES = Step("features", {"method": METHOD_VERSION})

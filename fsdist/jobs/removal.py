@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import pandas as pd
 
 from fsdist.errors import FsdistError
-from fsdist.jobs.machine import Run
-from fsdist.jobs.summary import Summary
 from fsdist.locations import Location
+from fsdist.runtime.runs import Run
+from fsdist.runtime.summary import Summary
 from fsdist.store.digests import scan_key
 from fsdist.store.folder import Store
 from fsdist.store.removal import erase

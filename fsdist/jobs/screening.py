@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 
 from fsdist.errors import FsdistError
-from fsdist.jobs.machine import Run, RunOptions
-from fsdist.jobs.measuring import Step, measure_volumes
-from fsdist.jobs.summary import Summary
-from fsdist.jobs.volume_graphs import Subject, VolumeMethod
 from fsdist.locations import Location
-from fsdist.oct.candidates import Candidates, find_candidates
-from fsdist.oct.evidence import METHOD_VERSION, score_layers
-from fsdist.oct.layers import Layers, fit_layers
-from fsdist.oct.verdict import judge
+from fsdist.oct.layers.candidates import Candidates, find_candidates
+from fsdist.oct.layers.surfaces import Layers, fit_layers
+from fsdist.oct.quality.evidence import METHOD_VERSION, score_layers
+from fsdist.oct.quality.verdict import judge
 from fsdist.profile.scanner import BUILT_IN, PAPER_SHAPE, Scanner, load_scanner
 from fsdist.profile.thresholds import Thresholds
+from fsdist.runtime.measuring import Step, measure_volumes
+from fsdist.runtime.runs import Run, RunOptions
+from fsdist.runtime.summary import Summary
+from fsdist.runtime.volume_graphs import Subject, VolumeMethod
 from fsdist.store.contents import SCREEN
 from fsdist.store.digests import digest_of
 from fsdist.store.folder import Store

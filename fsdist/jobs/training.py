@@ -10,8 +10,6 @@ import pandas as pd
 
 from fsdist.errors import FsdistError
 from fsdist.jobs.descriptors import Columns, Vectors, add_steps, descriptor_of, require_deep_extra
-from fsdist.jobs.machine import Run, RunOptions
-from fsdist.jobs.summary import Summary
 from fsdist.liveness.card import Card, Method
 from fsdist.liveness.classifiers import CLASSIFIERS, PAPER_CLASSIFIERS
 from fsdist.liveness.classifiers.classifier import Array
@@ -24,6 +22,8 @@ from fsdist.liveness.training_set import require_both_labels, training_set
 from fsdist.locations import Location
 from fsdist.prints.deep.weights import DEFAULT_NETWORK, fetch_network, network_title
 from fsdist.prints.texture.variants import VARIANT_COUNT
+from fsdist.runtime.runs import Run, RunOptions
+from fsdist.runtime.summary import Summary
 from fsdist.store.folder import Store
 from fsdist.store.scanners import stored_optics
 from fsdist.store.selection import select

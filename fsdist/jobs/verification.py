@@ -7,12 +7,12 @@ from typing import NamedTuple, Unpack
 import numpy as np
 import pandas as pd
 
-from fsdist.jobs.job import Job
-from fsdist.jobs.machine import Run, RunOptions
-from fsdist.jobs.measuring import Step, record_rows
-from fsdist.jobs.summary import Summary
-from fsdist.jobs.tasks import attempt, task
 from fsdist.locations import Location
+from fsdist.runtime.job import Job
+from fsdist.runtime.measuring import Step, record_rows
+from fsdist.runtime.runs import Run, RunOptions
+from fsdist.runtime.summary import Summary
+from fsdist.runtime.tasks import attempt, task
 from fsdist.store.contents import VERIFY
 from fsdist.store.folder import Store
 from fsdist.store.packs import Packed, Row

@@ -8,11 +8,11 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from fsdist.locations import Location
-from fsdist.oct.ascans import SIDE
-from fsdist.oct.evidence import score_layers
-from fsdist.oct.layers import fit_layers
+from fsdist.oct.layers.ascans import SIDE
+from fsdist.oct.layers.surfaces import fit_layers
+from fsdist.oct.quality.evidence import score_layers
+from fsdist.oct.quality.verdict import judge
 from fsdist.oct.slabs import checked, volume_candidates
-from fsdist.oct.verdict import judge
 from fsdist.profile.scanner import Scanner
 from fsdist.variables import attributes
 from fsdist.variables.screening import MAP_DIMS

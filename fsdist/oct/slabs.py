@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 
 from fsdist.errors import ScanError
 from fsdist.locations import Location
-from fsdist.oct.ascans import SIDE
-from fsdist.oct.candidates import Candidates, find_candidates
 from fsdist.oct.compiled import Grey
-from fsdist.oct.intensity import intensity_range, to_grey
+from fsdist.oct.layers.ascans import SIDE
+from fsdist.oct.layers.candidates import Candidates, find_candidates
+from fsdist.oct.layers.intensity import intensity_range, to_grey
 from fsdist.profile.scanner import Scanner, scanner_for
 
 _SLAB_VOXELS = 2**25

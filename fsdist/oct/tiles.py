@@ -3,7 +3,7 @@
 import math
 from itertools import pairwise
 
-from fsdist.oct.ascans import SIDE
+from fsdist.oct.layers.ascans import SIDE
 
 TILE_UM = 4000
 _SPARE_UM = 1000  # so little more than a whole number of tiles is shared out among them

@@ -4,8 +4,8 @@ from numpy.typing import ArrayLike
 
 from fsdist.prints.images import as_grey, require_print, resample
 from fsdist.prints.nfiq import nfiq
-from fsdist.prints.pore_frequency import pore_frequency
-from fsdist.prints.pores import pores_on_ridges
+from fsdist.prints.pores.finding import pores_on_ridges
+from fsdist.prints.pores.frequency import pore_frequency
 from fsdist.prints.ridge_map import RIDGE_PPI, map_ridges
 from fsdist.prints.statistics import histogram_statistics
 from fsdist.variables.prints import FEATURE_GROUPS, PAPER_FEATURES

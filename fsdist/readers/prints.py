@@ -7,10 +7,10 @@ import numpy as np
 
 from fsdist.errors import ScanError
 from fsdist.levels import as_bytes
+from fsdist.readers.discovery.listing import Input
 from fsdist.readers.files import blaming, fetch_images
 from fsdist.readers.images import decode_image
 from fsdist.readers.limits import MAX_PRINT_PIXELS
-from fsdist.readers.listing import Input
 from fsdist.readers.wsq import WSQ_START, decode_wsq
 
 # Screens, cameras and editors write 72, 96, 300 or 350 whatever the image shows.

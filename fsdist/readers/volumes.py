@@ -10,11 +10,11 @@ import numpy as np
 
 from fsdist.errors import ScanError
 from fsdist.profile.layout import FileLayout
+from fsdist.readers.discovery.listing import Input
+from fsdist.readers.discovery.suffixes import split_suffix, volume_formats
 from fsdist.readers.files import blaming, open_file
 from fsdist.readers.limits import GIB, MAX_AXIS_VOXELS, MAX_BSCAN_PIXELS, MAX_VOLUME_BYTES
-from fsdist.readers.listing import Input
 from fsdist.readers.planes import ARRAY_AXES, Planes, slabs
-from fsdist.readers.suffixes import split_suffix, volume_formats
 
 
 class Volume:

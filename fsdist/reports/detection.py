@@ -67,7 +67,7 @@ def studies_of(table: pd.DataFrame, wanted: bool | None) -> Studies | None:
             "left out. `fsdist report --studies` includes them."
         )
         return Studies({}, 0, [note])
-    from fsdist.analysis.print_studies import run_studies
+    from fsdist.analysis.studies.prints.running import run_studies
 
     try:
         results = run_studies(labelled)

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection
 from matplotlib.figure import Figure
 
-from fsdist.oct.ascans import SIDE
+from fsdist.oct.layers.ascans import SIDE
 from fsdist.reports.destination import MAKER
 from fsdist.reports.print_views import PrintView
 from fsdist.reports.volume_views import Section, VolumeView

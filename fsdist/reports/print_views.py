@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fsdist.errors import ScanError
-from fsdist.prints.pores import find_pores
+from fsdist.prints.pores.finding import find_pores
 from fsdist.store.folder import Store
 from fsdist.store.scans import read_packed, stored_prints
 

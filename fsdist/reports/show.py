@@ -7,7 +7,7 @@ import pandas as pd
 
 from fsdist.errors import FsdistError, ScanError
 from fsdist.locations import Location, write_file
-from fsdist.readers.matching import match_scans
+from fsdist.readers.tables.matching import match_scans
 from fsdist.reports.destination import checked_destination
 from fsdist.reports.outcomes import (
     OF_PRINTS,

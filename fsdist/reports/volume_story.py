@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from fsdist.oct.verdict import PASS_MARK
+from fsdist.oct.quality.verdict import PASS_MARK
 from fsdist.profile.scanner import BUILT_IN, Scanner
 from fsdist.reports.outcomes import ACCEPTED, DROPPED, OF_VOLUMES, volume_outcomes
 from fsdist.reports.page import percent

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from fsdist.errors import DamagedData, ScanError
-from fsdist.oct.ascans import SIDE
 from fsdist.oct.extraction.finishing import Extraction, finish_extraction
 from fsdist.oct.extraction.guide import make_guide
 from fsdist.oct.extraction.sampling import join_samples, sample_slab
-from fsdist.oct.intensity import to_grey
+from fsdist.oct.layers.ascans import SIDE
+from fsdist.oct.layers.intensity import to_grey
 from fsdist.profile.scanner import Scanner, scanner_for
 from fsdist.store.contents import SCREEN, Contents
 from fsdist.store.folder import Store

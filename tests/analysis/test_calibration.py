@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 import fsdist
 from fsdist.analysis.calibration import calibrate_table
-from fsdist.analysis.oct_studies import detection_curves
+from fsdist.analysis.studies.volumes import detection_curves
 from fsdist.errors import FsdistError
-from fsdist.oct.verdict import judge
+from fsdist.oct.quality.verdict import judge
 from fsdist.profile.thresholds import Thresholds
 from fsdist.store.table import read_table
 from tests.scans import SHAPE, screened

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fsdist.analysis.matching import error_against_discard, judge_quality
+from fsdist.analysis.studies.matching import error_against_discard, judge_quality
 from fsdist.errors import FsdistError
 
 

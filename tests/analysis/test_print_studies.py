@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 import fsdist
-from fsdist.analysis.print_studies import COLUMNS, run_studies
-from fsdist.analysis.print_studies_designs import STUDIES
+from fsdist.analysis.studies.prints.designs import STUDIES
+from fsdist.analysis.studies.prints.running import COLUMNS, run_studies
 from fsdist.errors import FsdistError
 from fsdist.variables.prints import PAPER_FEATURES
 

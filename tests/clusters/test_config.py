@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import fsdist
 from fsdist.errors import FsdistError
-from fsdist.jobs.cluster.config import ClusterConfig, JobQueue
 from fsdist.profile.documents import read_toml
+from fsdist.runtime.cluster.config import ClusterConfig, JobQueue
 from tests.clusters.rig import ROOT, assert_same_table
 
 QUEUE = {"system": "slurm", "cores": 2, "memory": "4 GB", "max_jobs": 3}

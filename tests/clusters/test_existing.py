@@ -11,14 +11,14 @@ import pytest
 
 import fsdist
 from fsdist.errors import FsdistError
-from fsdist.jobs.cluster import Cluster
-from fsdist.jobs.cluster.config import ClusterConfig
-from fsdist.jobs.cluster.existing import _connect
 from fsdist.profile.documents import read_toml
+from fsdist.runtime.cluster import Cluster
+from fsdist.runtime.cluster.config import ClusterConfig
+from fsdist.runtime.cluster.existing import _connect
 from tests.clusters.rig import ROOT, assert_same_table, listening, running, wait_until
 from tests.servers import free_port
 
-SERVE = [sys.executable, "-m", "fsdist.jobs.cluster.serve"]
+SERVE = [sys.executable, "-m", "fsdist.runtime.cluster.serve"]
 PLAIN_WORKER = [sys.executable, "-m", "distributed.cli.dask_worker", "--no-dashboard"]
 
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fsdist.jobs.cluster.config import JobQueue
-from fsdist.jobs.cluster.fleet import jobs_wanted
-from fsdist.jobs.cluster.job_scripts import worker_job
+from fsdist.runtime.cluster.config import JobQueue
+from fsdist.runtime.cluster.fleet import jobs_wanted
+from fsdist.runtime.cluster.job_scripts import worker_job
 
 SIZE = {"cores": 4, "memory": "8 GiB", "max_jobs": 5}
 TERMS = {"queue": "short", "account": "lab", "walltime": "1-02:30:00"}

@@ -17,8 +17,8 @@ from distributed import Client
 
 import fsdist
 from fsdist.errors import FsdistError
-from fsdist.jobs.batches import run_on_cluster
-from fsdist.jobs.cluster import Cluster
+from fsdist.runtime.batches import run_on_cluster
+from fsdist.runtime.cluster import Cluster
 from tests.clusters.rig import ROOT, assert_same_table, listening, running, wait_until
 
 RUN_JOB = """

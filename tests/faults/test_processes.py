@@ -12,8 +12,8 @@ import xarray as xr
 from distributed import Client
 
 import fsdist
-from fsdist.jobs.cluster.config import Local
-from fsdist.jobs.cluster.local import local_client
+from fsdist.runtime.cluster.config import Local
+from fsdist.runtime.cluster.local import local_client
 from fsdist.store.digests import scan_key
 from fsdist.store.table import read_table
 from tests.scans import SCANNER, screened

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import fsdist
-from fsdist.jobs import volume_graphs
+from fsdist.runtime import volume_graphs
 from fsdist.simulate.oct.volume import simulate_volume
 from fsdist.store import volumes as stored_volumes
 from fsdist.store.contents import Contents

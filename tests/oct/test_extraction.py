@@ -12,7 +12,7 @@ from fsdist import ScanError, extract_prints
 from fsdist.oct.extraction.filters import blur, median_of_three_rows, row_medians
 from fsdist.oct.extraction.guide import make_guide
 from fsdist.oct.extraction.sampling import join_samples, sample_slab
-from fsdist.oct.layers import skin_depths
+from fsdist.oct.layers.surfaces import skin_depths
 from fsdist.oct.slabs import volume_candidates
 from fsdist.profile.scanner import BUILT_IN, Scanner
 from fsdist.simulate.oct.volume import simulate_volume

@@ -10,10 +10,10 @@ from benchmarks.oct_layers import against_labels
 from benchmarks.phantoms import phantom
 from benchmarks.real_volumes import read_bscans, real_bscans
 from fsdist.errors import ScanError
-from fsdist.oct import ascans
-from fsdist.oct.candidates import find_candidates
-from fsdist.oct.intensity import intensity_range, to_grey
-from fsdist.oct.neighbours import median_3x3
+from fsdist.oct.layers import ascans
+from fsdist.oct.layers.candidates import find_candidates
+from fsdist.oct.layers.intensity import intensity_range, to_grey
+from fsdist.oct.layers.neighbours import median_3x3
 from fsdist.profile.scanner import BUILT_IN
 
 PAPER, ZJUT = BUILT_IN["oct-finger"], BUILT_IN["zjut-eifd"]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import fsdist
 from benchmarks import phantoms, real_volumes
 from fsdist.errors import ScanError
-from fsdist.oct.verdict import EVIDENCE, PASS_MARK, judge
+from fsdist.oct.quality.verdict import EVIDENCE, PASS_MARK, judge
 from fsdist.profile.scanner import BUILT_IN
 from fsdist.profile.thresholds import Thresholds
 from fsdist.variables.screening import VARIABLES

@@ -11,8 +11,8 @@ from fsdist.errors import ScanError
 from fsdist.prints.features import print_features
 from fsdist.prints.measures import PAPER_FEATURES, measure_print
 from fsdist.prints.nfiq import nfiq
-from fsdist.prints.pore_frequency import band_energy, pore_frequency
-from fsdist.prints.pores import find_pores
+from fsdist.prints.pores.finding import find_pores
+from fsdist.prints.pores.frequency import band_energy, pore_frequency
 from fsdist.prints.ridge_map import map_ridges
 from fsdist.prints.statistics import histogram_statistics
 from fsdist.prints.thinning import ridge_paths, thinned

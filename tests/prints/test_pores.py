@@ -7,9 +7,9 @@ from scipy.spatial.distance import cdist
 
 from benchmarks.pores import HELD_OUT, marked_pair, precision_recall_f, simulated_pair
 from fsdist.errors import ScanError
-from fsdist.prints import pore_filters
 from fsdist.prints.images import resample
-from fsdist.prints.pores import find_pores
+from fsdist.prints.pores import filters as pore_filters
+from fsdist.prints.pores.finding import find_pores
 from fsdist.prints.ridge_map import map_ridges
 from fsdist.simulate.prints.fields import spots
 

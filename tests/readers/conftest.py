@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from fsdist.profile.layout import FileLayout
-from fsdist.readers.listing import find_volumes
+from fsdist.readers.discovery.listing import find_volumes
 from fsdist.readers.volumes import open_volume
 
 

@@ -11,8 +11,8 @@ import zarr
 
 from fsdist.errors import FsdistError
 from fsdist.profile.layout import FileLayout
-from fsdist.readers import listing as listing_module
-from fsdist.readers.listing import find_prints, find_volumes
+from fsdist.readers.discovery import listing as listing_module
+from fsdist.readers.discovery.listing import find_prints, find_volumes
 
 
 def touch(root, *names):

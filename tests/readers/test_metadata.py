@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fsdist.errors import FsdistError
-from fsdist.readers.matching import match_scans
-from fsdist.readers.metadata import match_metadata, read_table
+from fsdist.readers.tables.matching import match_scans
+from fsdist.readers.tables.metadata import match_metadata, read_table
 
 CLEAN = "scan,subject,label,ppi,moisture\na/é,007,live,500,0.25\nb,12,spoof,1000,13\n"
 EXPECTED = pd.DataFrame(

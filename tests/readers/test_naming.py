@@ -1,7 +1,7 @@
 import pytest
 
 from fsdist.errors import FsdistError
-from fsdist.readers.naming import describe_prints
+from fsdist.readers.discovery.naming import describe_prints
 
 
 def described(scan, root="/data/prints", pattern=None):

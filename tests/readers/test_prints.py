@@ -6,7 +6,7 @@ import tifffile
 from PIL import Image
 
 from fsdist.errors import ScanError
-from fsdist.readers.listing import find_prints
+from fsdist.readers.discovery.listing import find_prints
 from fsdist.readers.prints import read_prints
 
 GREY = np.random.default_rng(0).integers(0, 256, (21, 17), np.uint8)

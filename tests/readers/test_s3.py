@@ -9,9 +9,9 @@ from fsdist.errors import FsdistError, ScanError
 from fsdist.locations import filesystem
 from fsdist.profile.layout import FileLayout
 from fsdist.readers import files
-from fsdist.readers.listing import find_prints, find_volumes
-from fsdist.readers.metadata import read_table
+from fsdist.readers.discovery.listing import find_prints, find_volumes
 from fsdist.readers.prints import read_prints
+from fsdist.readers.tables.metadata import read_table
 
 NAMES = ["a.npy", "a [1]*.tif", "c.mat", "d.h5", "e.zarr", "s 1/指", "s 1/t"]
 

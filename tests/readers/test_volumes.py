@@ -21,7 +21,7 @@ from PIL import Image
 from fsdist.errors import ScanError
 from fsdist.profile.layout import FileLayout
 from fsdist.readers import planes, volumes
-from fsdist.readers.listing import find_volumes
+from fsdist.readers.discovery.listing import find_volumes
 from fsdist.readers.volumes import open_volume
 
 ORDERS = ["".join(order) for order in permutations("yxz")]

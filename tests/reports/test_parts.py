@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fsdist
-from fsdist.oct.verdict import DEFECTS
+from fsdist.oct.quality.verdict import DEFECTS
 from fsdist.reports.choosing import affordable, by_interest
 from fsdist.reports.columns import fit_columns, pack_column, size_of
 from fsdist.reports.page import percent

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from fsdist.errors import FsdistError
 from fsdist.profile.scanner import BUILT_IN, PAPER_SHAPE, load_scanner
-from fsdist.readers.listing import find_volumes
+from fsdist.readers.discovery.listing import find_volumes
 from fsdist.readers.volumes import open_volume
 from fsdist.simulate.oct.files import write_volumes
 from fsdist.simulate.oct.rendering import render

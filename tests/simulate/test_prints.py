@@ -8,7 +8,7 @@ from PIL import Image
 from fsdist.errors import FsdistError
 from fsdist.locations import read_file
 from fsdist.prints.images import require_print
-from fsdist.prints.pores import find_pores
+from fsdist.prints.pores.finding import find_pores
 from fsdist.simulate.prints.files import subject_prints, write_prints
 from fsdist.simulate.prints.fingers import MATERIALS, cast_spoof, make_finger, make_person
 from fsdist.simulate.prints.touches import press

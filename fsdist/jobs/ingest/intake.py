@@ -11,11 +11,11 @@ import pandas as pd
 from dask.utils import format_bytes
 
 from fsdist.errors import FsdistError, ScanError
-from fsdist.jobs.job import Graph, Job
-from fsdist.jobs.machine import Run
-from fsdist.jobs.summary import PASSED_OVER, Summary
 from fsdist.names import is_among
-from fsdist.readers.listing import Input, Listing
+from fsdist.readers.discovery.listing import Input, Listing
+from fsdist.runtime.job import Graph, Job
+from fsdist.runtime.runs import Run
+from fsdist.runtime.summary import PASSED_OVER, Summary
 from fsdist.store.contents import INGEST, METADATA, NAMING, REMOVALS
 from fsdist.store.digests import digest_of, scan_key
 from fsdist.store.folder import Store

@@ -8,15 +8,15 @@ import pandas as pd
 from fsdist.errors import ScanError
 from fsdist.jobs.annotation import matched_rows
 from fsdist.jobs.ingest.intake import Arrival, Intake
-from fsdist.jobs.machine import Run, RunOptions
-from fsdist.jobs.summary import Summary
-from fsdist.jobs.tasks import attempt, task
 from fsdist.locations import Location
 from fsdist.names import is_among
 from fsdist.prints.images import require_resolution
-from fsdist.readers.listing import find_prints
-from fsdist.readers.naming import describe_prints
+from fsdist.readers.discovery.listing import find_prints
+from fsdist.readers.discovery.naming import describe_prints
 from fsdist.readers.prints import PrintImage, read_prints
+from fsdist.runtime.runs import Run, RunOptions
+from fsdist.runtime.summary import Summary
+from fsdist.runtime.tasks import attempt, task
 from fsdist.store.contents import INGEST
 from fsdist.store.digests import content_hasher
 from fsdist.store.folder import Store

@@ -10,16 +10,16 @@ import pandas as pd
 from fsdist.errors import FsdistError, ScanError
 from fsdist.jobs.annotation import matched_rows
 from fsdist.jobs.ingest.intake import Arrival, Intake
-from fsdist.jobs.machine import Run, RunOptions
-from fsdist.jobs.summary import Summary
-from fsdist.jobs.tasks import attempt, task
-from fsdist.jobs.volume_graphs import FAN_OUT_BYTES
 from fsdist.locations import Location
-from fsdist.oct.intensity import intensity_range
+from fsdist.oct.layers.intensity import intensity_range
 from fsdist.profile.layout import FileLayout
 from fsdist.profile.scanner import BUILT_IN, PAPER_SHAPE, Scanner, load_scanner
-from fsdist.readers.listing import find_volumes
+from fsdist.readers.discovery.listing import find_volumes
 from fsdist.readers.volumes import open_volume
+from fsdist.runtime.runs import Run, RunOptions
+from fsdist.runtime.summary import Summary
+from fsdist.runtime.tasks import attempt, task
+from fsdist.runtime.volume_graphs import FAN_OUT_BYTES
 from fsdist.store.folder import Store
 from fsdist.store.metadata import Description
 from fsdist.store.packs import Row

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsdist.oct.ascans import SIDE
 from fsdist.oct.extraction.filters import Map, MaskedBlur, blur, median, or_zero, row_medians
+from fsdist.oct.layers.ascans import SIDE
 from fsdist.profile.scanner import Scanner
 
 _SHAPE_SIGMA_UM = 220  # smooths the ridges away, and little else

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsdist.oct.ascans import SIDE
 from fsdist.oct.compiled import Grey, Indices
 from fsdist.oct.extraction.cells import Spans, measure_cells, patch_profiles
 from fsdist.oct.extraction.filters import Map, Taps, filtered, taps_at
 from fsdist.oct.extraction.guide import Guide
+from fsdist.oct.layers.ascans import SIDE
 from fsdist.profile.scanner import Scanner
 
 CELL_UM = 32  # narrower than a sweat duct, and than a pixel at 500 ppi

@@ -10,7 +10,7 @@ from fsdist.oct.extraction.finishing import finish_extraction
 from fsdist.oct.extraction.guide import make_guide
 from fsdist.oct.extraction.prints import PPI
 from fsdist.oct.extraction.sampling import join_samples, sample_slab
-from fsdist.oct.layers import skin_depths
+from fsdist.oct.layers.surfaces import skin_depths
 from fsdist.oct.slabs import checked, grey_slabs, volume_candidates
 from fsdist.profile.scanner import Scanner
 from fsdist.variables import attributes

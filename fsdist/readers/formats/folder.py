@@ -8,14 +8,14 @@ import numpy as np
 from fsdist.errors import ScanError
 from fsdist.locations import filesystem
 from fsdist.profile.layout import FileLayout
+from fsdist.readers.discovery.numbering import bscan_series, numbered_images
+from fsdist.readers.discovery.suffixes import ZARR_MARKERS
+from fsdist.readers.discovery.tiff_kinds import TiffKinds
+from fsdist.readers.discovery.walking import File, files_in
 from fsdist.readers.files import blaming, fetch_images
 from fsdist.readers.images import decode_image
 from fsdist.readers.limits import MAX_BSCAN_PIXELS
-from fsdist.readers.numbering import bscan_series, numbered_images
 from fsdist.readers.planes import IMAGE_AXES, Planes, alike
-from fsdist.readers.suffixes import ZARR_MARKERS
-from fsdist.readers.tiff_kinds import TiffKinds
-from fsdist.readers.walking import File, files_in
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""The spoof paper's experiments."""

@@ -1,0 +1,1 @@
+"""Where the skin's outer and inner layer lie."""

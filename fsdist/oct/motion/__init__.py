@@ -1,0 +1,1 @@
+"""How the finger moved during a scan."""

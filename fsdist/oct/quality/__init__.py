@@ -1,0 +1,1 @@
+"""Whether a scan is of use, and if not, why."""

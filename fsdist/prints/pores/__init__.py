@@ -1,0 +1,1 @@
+"""Sweat pores, and the ripple that they give to a ridge."""

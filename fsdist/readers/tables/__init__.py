@@ -1,0 +1,1 @@
+"""Users' tables, and the scans that their rows belong to."""

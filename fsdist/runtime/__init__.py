@@ -1,0 +1,1 @@
+"""Runs, batches, graphs and clusters: the only code that schedules."""

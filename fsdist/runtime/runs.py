@@ -1,0 +1,182 @@
+"""The one machine behind every job: batch what is left, run it, record each batch, publish."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
+from copy import copy
+from dataclasses import dataclass
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, Self, TypedDict
+
+import pandas as pd
+from dask.system import CPU_COUNT
+
+from fsdist.errors import FsdistError
+from fsdist.locations import Location
+from fsdist.names import is_among
+from fsdist.runtime.batches import run_here, run_on_cluster, thread_count
+from fsdist.runtime.cluster import Cluster
+from fsdist.runtime.job import Job
+from fsdist.runtime.summary import Progress, Summary
+from fsdist.runtime.tasks import is_disk_full
+from fsdist.store.contents import Contents
+from fsdist.store.folder import Store
+from fsdist.store.publishing import publish
+from fsdist.store.records import as_rows
+from fsdist.store.runs import record_run
+from fsdist.store.table import table_of
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_WORKER_BASE_BYTES = 300 * 2**20
+
+
+class RunOptions(TypedDict, total=False):
+    """What every function that does work takes. With none, it starts a local cluster."""
+
+    client: "Client | None"
+    workers: int | None
+    scheduler: str | None
+    config: Location | None
+    force: bool
+    limit: int | None
+    dry_run: bool
+    progress: Callable[[Progress], None] | None
+
+
+@dataclass
+class Run:
+    """One call's steps on one cluster. Leaving it publishes the stores that they changed."""
+
+    client: "Client | None" = None
+    workers: int | None = None
+    scheduler: str | None = None
+    config: Location | None = None
+    force: bool = False
+    limit: int | None = None
+    dry_run: bool = False
+    progress: Callable[[Progress], None] | None = None
+
+    def __post_init__(self) -> None:
+        if self.limit is not None and self.limit < 1:
+            raise FsdistError("--limit must be 1 or more.")
+        self._cluster = Cluster(self.client, self.workers, self.scheduler, self.config)
+        self._contents: dict[Store, Contents] = {}
+        self._changed: set[Store] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        try:
+            self._cluster.close()
+        finally:
+            # Finished work is published even so, but the first error is the one to report.
+            with suppress(Exception) if error else nullcontext():
+                for store in () if self.dry_run else self._changed:
+                    publish(self.contents(store))
+        if error is not None and is_disk_full(error):
+            raise FsdistError(
+                "The disk is full. Finished work is kept: make room and run the command again."
+            ) from error
+
+    def contents(self, store: Store) -> Contents:
+        """Return what `store` holds after the steps so far."""
+        return self._contents.setdefault(store, Contents(store))
+
+    def table(self, store: Store) -> pd.DataFrame:
+        """Return the table of results after the steps so far."""
+        return table_of(self.contents(store))
+
+    def changed(self, store: Store) -> None:
+        """Note that the records or the profile of `store` were written to."""
+        self._contents[store] = self.contents(store).refreshed()
+        self._changed.add(store)
+
+    def choose(
+        self, scans: pd.DataFrame, done: pd.Index, summary: Summary, failed: pd.Index | None = None
+    ) -> pd.DataFrame:
+        """Return the scans that this run takes on, and count the others.
+
+        Those that have `failed` come last, so that they cannot use up every trial run.
+        """
+        todo = scans if self.force else scans[~is_among(scans.index, done)]
+        if failed is not None and len(failed):
+            todo = todo.iloc[is_among(todo.index, failed).argsort(kind="stable")]
+        chosen = todo.iloc[: self.limit]
+        summary.skipped, summary.left = len(scans) - len(todo), len(todo) - len(chosen)
+        return chosen
+
+    def execute(
+        self, store: Store, job: Job[Any], summary: Summary, settings: dict[str, Any]
+    ) -> None:
+        """Run `job` and fill in `summary`. `settings` go into the run's record."""
+        summary.dry_run = self.dry_run
+        if self.dry_run:
+            self._estimate(job, summary)
+            return
+        with self.recording(store, job.step, summary, settings):
+            try:
+                if job.count:
+                    self._record_batches(job, summary)
+            except BaseException:
+                summary.left += job.count - summary.scans
+                raise
+
+    @contextmanager
+    def recording(
+        self, store: Store, step: str, summary: Summary, settings: dict[str, Any]
+    ) -> Iterator[None]:
+        """Frame the writing of a step's rows: however that ends, merge them and record the run."""
+        store.sweep_unfinished()
+        started, finished = time.perf_counter(), False
+        try:
+            yield
+            finished = True
+        finally:
+            summary.seconds += time.perf_counter() - started
+            self.changed(store)
+            with nullcontext() if finished else suppress(Exception):
+                self.contents(store).records(step).merge()
+                options = {"force": self.force, "limit": self.limit}
+                record_run(store, summary.for_the_record(finished, settings | options))
+
+    def connect(self) -> "Client":
+        """Start the cluster now, so that other calls can share it."""
+        return self._cluster.connect()
+
+    def with_options(self, **options: Any) -> "Run":
+        """Return this run, on the same cluster, with another `force` or `limit` for some steps."""
+        other = copy(self)
+        vars(other).update(options)
+        return other
+
+    def _record_batches(self, job: Job[Any], summary: Summary) -> None:
+        self._report(job, summary)
+        if job.may_run_here and not self._cluster.is_chosen:
+            results = run_here([list(job.items())], job.graph)
+        else:
+            client = self._cluster.connect(job.widest)
+            results = run_on_cluster(client, job.batches(thread_count(client)), job.graph)
+        with closing(results):
+            for items, rows in results:
+                job.record(as_rows(rows))
+                summary.scans += len(items)
+                summary.bytes += sum(item.size for item in items)
+                summary.failed |= {row["scan"]: row["_error"] for row in rows if "_error" in row}
+                self._report(job, summary)
+
+    def _estimate(self, job: Job[Any], summary: Summary) -> None:
+        summary.scans = job.count
+        for batch in job.batches(self.workers or CPU_COUNT):
+            summary.bytes += sum(item.size for item in batch)
+            summary.tasks += len(job.graph(batch).dask)
+            needed = _WORKER_BASE_BYTES + max(map(job.memory, batch))
+            summary.worker_memory = max(summary.worker_memory, needed)
+
+    def _report(self, job: Job[Any], summary: Summary) -> None:
+        if self.progress:
+            self.progress(Progress(job.step, summary.scans, job.count, summary.bytes))
