@@ -8,7 +8,7 @@ from s3fs import S3FileSystem
 
 from benchmarks.commands import scratch
 from benchmarks.measuring import Figure
-from tests.servers import KEY, SECRET, aws_variables, minio_server
+from testbed.servers import KEY, SECRET, aws_variables, minio_server
 
 BUCKET = "s3://benchmark"
 

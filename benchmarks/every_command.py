@@ -19,7 +19,7 @@ from benchmarks.bucket import BUCKET, on_minio
 from benchmarks.commands import command, python
 from benchmarks.measuring import Figure
 from fsdist.simulate.prints.files import subject_prints
-from tests.servers import aws_variables
+from testbed.servers import aws_variables
 
 VOLUMES, PRINTS = (1, 30, 300), (1, 300, 3000)
 SHAPE, PPI = (168, 150, 300), 569

@@ -10,8 +10,8 @@ from scipy import ndimage
 
 import fsdist
 from benchmarks.measuring import Figure, real_data
-from benchmarks.real_volumes import SCANNER, read_bscans, real_bscans
 from fsdist.simulate.oct.volume import simulate_volume
+from testbed.real_volumes import SCANNER, read_bscans, real_bscans
 
 # The method was tuned on seeds below 2000.
 SEEDS = range(2000, 2060)

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 import fsdist
-from benchmarks import plain_oct
 from benchmarks.measuring import Figure, real_data
-from benchmarks.phantoms import phantom
-from benchmarks.real_volumes import read_bscans, real_bscans
 from fsdist.analysis.studies.volumes import shake_layers
 from fsdist.profile.scanner import BUILT_IN
+from testbed import plain_oct
+from testbed.phantoms import phantom
+from testbed.real_volumes import read_bscans, real_bscans
 
 FIRST_SEED = 100_000  # tuning used seeds below 1,000
 SCANS = 40

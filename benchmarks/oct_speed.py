@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 import fsdist
-from benchmarks import plain_oct
 from benchmarks.measuring import Figure, least_seconds
 from fsdist.profile.scanner import BUILT_IN
+from testbed import plain_oct
 
 
 def figures() -> Iterator[Figure]:

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 import fsdist
-from benchmarks import phantoms, real_volumes
 from benchmarks.measuring import Figure, real_data
 from fsdist.analysis.studies.volumes import detection_curves
 from fsdist.profile.scanner import BUILT_IN, Scanner
+from testbed import phantoms, real_volumes
 
 FIRST_SEED = 200_000  # tuning used seeds below 1,000
 GOOD = ("none", "tremor")

@@ -8,7 +8,7 @@ from pathlib import Path
 import fsdist
 from benchmarks.commands import command, python, ratio, scratch
 from benchmarks.measuring import Figure
-from benchmarks.report_pages import chromium, enlarge
+from testbed.report_pages import chromium, enlarge
 
 SCANS = 100_000
 

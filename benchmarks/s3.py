@@ -9,7 +9,7 @@ import fsdist
 from benchmarks.bucket import BUCKET, on_minio
 from benchmarks.commands import command, each_further, ratio, volume_files
 from benchmarks.measuring import Figure, least_seconds
-from tests.servers import Proxy, aws_variables
+from testbed.servers import Proxy, aws_variables
 
 FEW, MANY = 16, 400
 DELAY_SECONDS = 0.03

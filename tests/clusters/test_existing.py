@@ -15,8 +15,8 @@ from fsdist.profile.documents import read_toml
 from fsdist.runtime.cluster import Cluster
 from fsdist.runtime.cluster.config import ClusterConfig
 from fsdist.runtime.cluster.existing import _connect
+from testbed.servers import free_port
 from tests.clusters.rig import ROOT, assert_same_table, listening, running, wait_until
-from tests.servers import free_port
 
 SERVE = [sys.executable, "-m", "fsdist.runtime.cluster.serve"]
 PLAIN_WORKER = [sys.executable, "-m", "distributed.cli.dask_worker", "--no-dashboard"]

@@ -7,9 +7,9 @@ from contextlib import ExitStack
 import pytest
 from s3fs import S3FileSystem
 
+from testbed.servers import free_port
 from tests.clusters.rig import ROOT, assert_same_table
 from tests.deploy.containers import Host
-from tests.servers import free_port
 
 
 @pytest.fixture(scope="module")

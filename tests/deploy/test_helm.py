@@ -7,9 +7,9 @@ import pytest
 import yaml
 
 import fsdist
+from testbed.servers import KEY, SECRET, free_port
 from tests.clusters.rig import ROOT, assert_same_table
 from tests.deploy.containers import Host
-from tests.servers import KEY, SECRET, free_port
 
 CHART = ROOT / "deploy/helm/fsdist"
 EVERYTHING = {

@@ -8,8 +8,8 @@ from s3fs import S3FileSystem
 import fsdist
 from fsdist.store.folder import Store
 from fsdist.store.table import read_table
+from testbed.servers import SECRET, Proxy, aws_variables, free_port
 from tests.scans import SCANNER, screened, write_ridges
-from tests.servers import SECRET, Proxy, aws_variables, free_port
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from benchmarks.oct_extraction import ALONG_X, correlation, marked_glands
-from benchmarks.real_volumes import real_bscans, real_volume
 from fsdist import ScanError, extract_prints
 from fsdist.oct.extraction.filters import blur, median_of_three_rows, row_medians
 from fsdist.oct.extraction.guide import make_guide
@@ -17,6 +16,7 @@ from fsdist.oct.slabs import volume_candidates
 from fsdist.profile.scanner import BUILT_IN, Scanner
 from fsdist.simulate.oct.volume import simulate_volume
 from fsdist.variables.extraction import FAKE_SIGNS
+from testbed.real_volumes import real_bscans, real_volume
 
 PAPERS = BUILT_IN["oct-finger"]
 seeds = st.integers(0, 10**6)

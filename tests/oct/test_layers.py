@@ -5,16 +5,16 @@ from hypothesis import strategies as st
 from scipy.ndimage import convolve1d, median_filter
 
 import fsdist
-from benchmarks import plain_oct
 from benchmarks.oct_layers import against_labels
-from benchmarks.phantoms import phantom
-from benchmarks.real_volumes import read_bscans, real_bscans
 from fsdist.errors import ScanError
 from fsdist.oct.layers import ascans
 from fsdist.oct.layers.candidates import find_candidates
 from fsdist.oct.layers.intensity import intensity_range, to_grey
 from fsdist.oct.layers.neighbours import median_3x3
 from fsdist.profile.scanner import BUILT_IN
+from testbed import plain_oct
+from testbed.phantoms import phantom
+from testbed.real_volumes import read_bscans, real_bscans
 
 PAPER, ZJUT = BUILT_IN["oct-finger"], BUILT_IN["zjut-eifd"]
 STRIP = (30, 200, 512)

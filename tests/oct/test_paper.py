@@ -3,13 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks import plain_oct
 from fsdist.oct.layers.network import fit_network
 from fsdist.oct.layers.surfaces import fit_surface
 from fsdist.oct.quality import paper
 from fsdist.oct.quality.evidence import paper_scores
 from fsdist.oct.tiles import tile_slices
 from fsdist.profile.scanner import BUILT_IN
+from testbed import plain_oct
 
 seeds = st.integers(0, 10_000)
 

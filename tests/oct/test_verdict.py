@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fsdist
-from benchmarks import phantoms, real_volumes
 from fsdist.errors import ScanError
 from fsdist.oct.quality.verdict import EVIDENCE, PASS_MARK, judge
 from fsdist.profile.scanner import BUILT_IN
 from fsdist.profile.thresholds import Thresholds
 from fsdist.variables.screening import VARIABLES
+from testbed import phantoms, real_volumes
 
 PAPER, ZJUT = BUILT_IN["oct-finger"], BUILT_IN["zjut-eifd"]
 GLASS = PAPER.model_copy(update={"cover_glass": True})

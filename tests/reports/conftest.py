@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import fsdist
-from benchmarks.report_pages import chromium
+from testbed.report_pages import chromium
 from tests.scans import SCANNER, SHAPE
 
 DEFECTS = ("none", "none", "none", "no_finger", "shaken", "lifted")

@@ -3,9 +3,9 @@ import pytest
 from playwright.sync_api import expect
 
 import fsdist
-from benchmarks.report_pages import enlarge
 from fsdist.reports import pictures
 from fsdist.store.table import read_table
+from testbed.report_pages import enlarge
 from tests.scans import SCANNER, flip_bit, shard_of
 
 

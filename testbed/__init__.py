@@ -1,0 +1,1 @@
+"""What tests and benchmarks both need: servers, baselines, and scans with a known truth."""
