@@ -10,13 +10,16 @@ from fsdist.cli import (
     calibration,
     extraction,
     ingest,
+    inspection,
     liveness,
+    matching,
     matching_study,
     oct_study,
     print_study,
     questions,
     reports,
     screening,
+    serving,
     simulation,
     stores,
 )
@@ -34,14 +37,17 @@ app = typer.Typer(
 study = typer.Typer(help="Rerun the papers' experiments on a store.", no_args_is_help=True)
 
 app.add_typer(simulation.app)
+app.add_typer(inspection.app)
 app.add_typer(ingest.app, name="ingest")
 app.add_typer(screening.app)
 app.add_typer(calibration.app)
 app.add_typer(extraction.app)
 app.add_typer(liveness.app)
+app.add_typer(matching.app)
 app.add_typer(stores.app)
 app.add_typer(questions.app)
 app.add_typer(reports.app)
+app.add_typer(serving.app)
 study.add_typer(oct_study.app)
 study.add_typer(print_study.app)
 study.add_typer(matching_study.app)

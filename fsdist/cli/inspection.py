@@ -1,0 +1,5 @@
+"""Looking at a new scanner's files."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that compare prints with each other."""
+
+import typer
+
+app = typer.Typer()

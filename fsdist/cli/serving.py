@@ -1,0 +1,5 @@
+"""The command that starts a cluster's scheduler or workers."""
+
+import typer
+
+app = typer.Typer()
