@@ -52,6 +52,11 @@ def volumes(
     ),
     cover_glass: Annotated[bool, typer.Option("--cover-glass", help="Add a cover glass.")] = False,
     fakes: Annotated[float, typer.Option(help="The share of fake fingers, from 0 to 1.")] = 0,
+    ridges: Annotated[
+        list[str] | None,
+        typer.Option(metavar="IMAGE", help="Take the ridges from this print. Repeat it for more."),
+    ] = None,
+    ppi: Annotated[float, typer.Option(help="The resolution of those prints.")] = 500,
 ) -> None:
     """Write OCT volumes: mostly good ones, and some with each defect."""
     written = counter()
@@ -69,6 +74,8 @@ def volumes(
             cover_glass=cover_glass,
             shape=shape,
             fakes=fakes,
+            ridges=ridges or (),
+            ppi=ppi,
             on_scan=on_scan,
         )
     say(f"Wrote {count:,} simulated volumes and truth.csv to {folder}.")

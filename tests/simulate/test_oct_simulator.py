@@ -5,6 +5,7 @@ import pytest
 import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from fsdist.errors import FsdistError
 from fsdist.profile.scanner import BUILT_IN, PAPER_SHAPE, load_scanner
@@ -148,3 +149,29 @@ def test_every_kind_of_file_can_be_written_to_s3(s3):
     for each in inputs:
         with open_volume(each, IN_AIR) as volume:
             assert next(iter(volume.slabs(6))).shape == (6, 9, 64)
+
+
+def stripes(period):
+    return np.tile(128 + 90 * np.cos(2 * np.pi * np.arange(200) / period), (200, 1))
+
+
+@pytest.mark.parametrize(("period", "ppi"), [(10, 500), (20, 1000)])
+def test_a_print_gives_its_ridges_at_their_true_size(period, ppi):
+    _, truth = simulate_volume(0, shape=(20, 127, 128), ridges=stripes(period), ppi=ppi)
+    assert np.abs(np.fft.rfft(truth.ridges[10])).argmax() == 5  # 508 µm apart in 2.54 mm
+    assert np.ptp(truth.ridges[10]) > 1.8
+
+
+def test_a_finger_far_out_of_focus_has_no_ridges():
+    _, truth = simulate_volume(0, shape=(120, 120, 64), ridge_blur_um=300)
+    assert np.abs(truth.ridges[40:80, 40:80]).max() < 0.1
+
+
+def test_files_take_their_ridges_from_images_and_refuse_other_files(tmp_path):
+    Image.fromarray(stripes(10).astype(np.uint8)).save(tmp_path / "print.png")
+    for name, prints in (("drawn", ()), ("given", [tmp_path / "print.png"])):
+        write_volumes(tmp_path / name, 1, shape=(20, 20, 128), ridges=prints)
+    drawn, given = (np.load(path) for path in sorted(tmp_path.glob("*/*/*.npy")))
+    assert not np.array_equal(drawn, given)
+    with pytest.raises(FsdistError, match=r"truth\.csv is no image"):
+        write_volumes(tmp_path / "other", 1, ridges=[tmp_path / "drawn/truth.csv"])

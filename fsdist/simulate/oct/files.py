@@ -3,7 +3,7 @@
 import csv
 import io
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from shutil import copyfileobj
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from PIL import Image
 from fsdist.errors import FsdistError
 from fsdist.locations import Location, absolute, filesystem, write_file, writing
 from fsdist.profile.scanner import BUILT_IN, PAPER_SHAPE, Scanner, load_scanner
+from fsdist.simulate.oct.real_ridges import read_print
 from fsdist.simulate.oct.rendering import render
 from fsdist.simulate.oct.scene import Scene, Shape, build_scene, possible_defects
 from fsdist.simulate.oct.traits import Fake
@@ -43,13 +44,47 @@ def write_volumes(
     cover_glass: bool = False,
     shape: Shape = PAPER_SHAPE,
     fakes: float = 0,
+    ridges: Sequence[Location] = (),
+    ppi: float = 500,
     on_scan: Callable[[], object] = lambda: None,
 ) -> list[dict[str, str]]:
-    """Write `count` volumes and `truth.csv`, and return the rows of that table.
+    """Write simulated volumes, most of them good, and `truth.csv`.
 
-    Most scans are good, and `fakes` is the share that shows a fake finger. `cover_glass` adds
-    a glass to the scanner. Unless `ingest` would assume the right profile, it is written to
-    `scanner.toml`. `on_scan` is called after each volume.
+    Unless `ingest` would assume the right profile, it is written to `scanner.toml`.
+
+    Parameters
+    ----------
+    folder : path or URL
+        A new folder, or that of an earlier simulation.
+    count : int
+        How many volumes.
+    seed : int
+        The same seed gives the same files.
+    scanner : str, path or Scanner
+        The profile.
+    cover_glass : bool
+        Add a glass to that scanner.
+    shape : tuple of int
+        The voxels along y, x and z.
+    fakes : float
+        The share of volumes that show a fake finger.
+    ridges : sequence of paths or URLs
+        Images of prints, whose ridges the volumes take in turn in place of drawn ones.
+    ppi : float
+        The resolution of those images.
+    on_scan : callable
+        Called after each volume.
+
+    Returns
+    -------
+    list of dict
+        The rows of `truth.csv`.
+
+    Examples
+    --------
+    >>> rows = fsdist.write_volumes("scans", 2, shape=(30, 30, 128))
+    >>> rows[0]["scan"], rows[0]["truth"]
+    ('subject-001/scan-1', 'good')
     """
     if count < 1 or seed < 0 or min(shape) < 3 or not 0 <= fakes <= 1:
         raise FsdistError(
@@ -58,11 +93,16 @@ def write_volumes(
         )
     profile = load_scanner(scanner)
     profile = profile.model_copy(update={"cover_glass": profile.cover_glass or cover_glass})
+    prints = [read_print(each) for each in ridges[:count]]
     root = absolute(folder)
     _claim(root)
     rows = []
     for index, plan in enumerate(_plans(count, seed, profile, fakes)):
-        scene = build_scene(plan.seed, plan.defect, profile, shape, fake=plan.fake, wear=plan.wear)
+        image = prints[index % len(prints)] if prints else None
+        scene = build_scene(
+            plan.seed, plan.defect, profile, shape,
+            ridges=image, ppi=ppi, fake=plan.fake, wear=plan.wear,
+        )  # fmt: skip
         subject, touch = divmod(index, SCANS_PER_SUBJECT)
         name = f"subject-{subject + 1:03}/scan-{touch + 1}"
         _WRITERS[index % len(_WRITERS)](f"{root}/{name}", scene)

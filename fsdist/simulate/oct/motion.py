@@ -40,9 +40,10 @@ def drift_um(rng: np.random.Generator, y_um: Curve) -> Curve:
 
 
 def slip_um(rng: np.random.Generator, rows: int, traits: Traits) -> tuple[Curve, Curve]:
-    """Return the moves along y and x of a finger that slips on glass in one to three jerks."""
+    """Return the moves along y and x of a finger that slips in jerks: `jumps`, or one to three."""
     slip = np.zeros(rows, complex)
-    for start in rng.uniform(0.25, 0.75, rng.integers(1, 4)) * rows:
+    margin = 0.25 if traits.jumps <= 3 else 0.05
+    for start in rng.uniform(margin, 1 - margin, traits.jumps or rng.integers(1, 4)) * rows:
         done = np.clip((np.arange(rows) - int(start)) / rng.integers(1, 5), 0, 1)
         heading = rng.choice([0, np.pi]) + rng.uniform(-0.6, 0.6)
         slip += traits.slip_um * np.exp(1j * heading) * done

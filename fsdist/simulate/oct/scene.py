@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from fsdist.errors import FsdistError
 from fsdist.profile.scanner import Scanner
 from fsdist.simulate.oct import motion, pose
 from fsdist.simulate.oct.glands import Glands, place_glands
 from fsdist.simulate.oct.patterns import Field, Map, ridge_wave, texture
+from fsdist.simulate.oct.real_ridges import out_of_focus, ridges_of_print
 from fsdist.simulate.oct.traits import MATERIALS, Traits, draw_traits
 
 Shape = tuple[int, int, int]
@@ -47,6 +48,7 @@ class Truth:
     ridges: Map  # 1 on a crest, -1 in a valley
     inner_ridges: Map  # the same, except under a film
     motion_um: motion.Curve  # g(y)
+    sideways_um: Map  # how far along x the skin under each B-scan has moved
     lift_row: int | None
     glands: NDArray[np.intp]  # (gland, 2): y and x
 
@@ -80,7 +82,16 @@ def possible_defects(scanner: Scanner) -> tuple[str, ...]:
     return tuple(defect for defect in DEFECTS if not (defect == "pressed" and never_pressed))
 
 
-def build_scene(seed: int, defect: str, scanner: Scanner, shape: Shape, **overrides: Any) -> Scene:
+def build_scene(
+    seed: int,
+    defect: str,
+    scanner: Scanner,
+    shape: Shape,
+    *,
+    ridges: ArrayLike | None = None,
+    ppi: float = 500,
+    **overrides: Any,
+) -> Scene:
     """Lay out one scan. A seed gives the same finger whatever the defect."""
     if defect not in possible_defects(scanner):
         raise FsdistError(
@@ -97,10 +108,14 @@ def build_scene(seed: int, defect: str, scanner: Scanner, shape: Shape, **overri
 
     still = _field(shape, scanner)
     field = still
-    if defect == "shaken" and scanner.cover_glass:
+    if traits.jumps or (defect == "shaken" and scanner.cover_glass):
         slip_y, slip_x = np.array(motion.slip_um(of_motion, shape[0], traits), "f4")[:, :, None]
         field = Field(still.y + slip_y, still.x, slip_x)
-    ridges = inner_ridges = ridge_wave(of_ridges, field, traits)
+    if ridges is None:
+        ridges = ridge_wave(of_ridges, field, traits)
+    else:
+        ridges = ridges_of_print(ridges, ppi, field)
+    ridges = inner_ridges = out_of_focus(ridges, traits.ridge_blur_um, still)
     if traits.fake == "film":
         inner_ridges = ridge_wave(of_ridges, field, draw_traits(of_ridges))
 
@@ -122,6 +137,7 @@ def build_scene(seed: int, defect: str, scanner: Scanner, shape: Shape, **overri
         ridges=ridges,
         inner_ridges=inner_ridges,
         motion_um=placed.motion,
+        sideways_um=-field.slip_x[:, 0],
         lift_row=placed.lift_row,
         glands=glands.centres,
     )

@@ -31,6 +31,7 @@ class Traits:
     ridge_height_um: float  # from crest to valley
     ridge_bend: float  # 0 is straight with no minutiae; 1 is a core within the field
     wear: float  # 1 leaves the outer skin smooth
+    ridge_blur_um: float  # the beam's deviation out of focus; from 300, no ridges are left
 
     # Skin
     thickness_um: float
@@ -67,6 +68,7 @@ class Traits:
     tremor_um: float  # the largest move to either side
     tremor_hz: float  # 0 is a new position for each B-scan
     slip_um: float
+    jumps: int  # sideways jumps of `slip_um`, in any scan
     lift_at: float  # as a share of the rows that show skin
     pressed_um: float  # how far the skin reaches into the dead zone
 
@@ -88,6 +90,7 @@ def draw_traits(rng: np.random.Generator) -> Traits:
         ridge_height_um=between(28, 68),
         ridge_bend=0 if along_an_axis else between(0.1, 1),
         wear=0,
+        ridge_blur_um=0,
         thickness_um=float(np.exp(between(np.log(130), np.log(680)))),
         inner_relief=between(0.6, 1.5),
         inner_ridge_db=between(3, 9),
@@ -116,6 +119,7 @@ def draw_traits(rng: np.random.Generator) -> Traits:
         tremor_um=between(14.6, 22),
         tremor_hz=0 if rng.random() < 0.5 else between(8, 12),
         slip_um=between(250, 900),
+        jumps=0,
         lift_at=between(0.15, 0.85),
         pressed_um=between(30, 250),
         fake=None,
