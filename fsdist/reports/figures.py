@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection
 from matplotlib.figure import Figure
 
+from fsdist.drawing.destination import MAKER
 from fsdist.oct.layers.ascans import SIDE
-from fsdist.reports.destination import MAKER
 from fsdist.reports.print_views import PrintView
 from fsdist.reports.volume_views import Section, VolumeView
 from fsdist.text import printable

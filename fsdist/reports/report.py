@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 
 import fsdist
+from fsdist.drawing.destination import MAKER, checked_destination
 from fsdist.errors import FsdistError
 from fsdist.locations import Location, write_file
 from fsdist.reports.browsing import browsing_data
 from fsdist.reports.choosing import by_interest
 from fsdist.reports.columns import describe, size_of
-from fsdist.reports.destination import MAKER, checked_destination
 from fsdist.reports.detection import error_rates_of, studies_of
 from fsdist.reports.failures import causes_of
 from fsdist.reports.outcomes import WRONG, simulated_count

@@ -5,10 +5,10 @@ import re
 
 import pandas as pd
 
+from fsdist.drawing.destination import checked_destination
 from fsdist.errors import FsdistError, ScanError
 from fsdist.locations import Location, write_file
 from fsdist.readers.tables.matching import match_scans
-from fsdist.reports.destination import checked_destination
 from fsdist.reports.outcomes import (
     OF_PRINTS,
     OF_VOLUMES,

@@ -1,0 +1,1 @@
+"""Scans as pictures. `scans` draws each view once, and `web` and `sheets` only encode it."""
