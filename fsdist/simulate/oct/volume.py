@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fsdist.locations import Location
 from fsdist.profile.scanner import PAPER_SHAPE, Scanner, load_scanner
 from fsdist.simulate.oct.rendering import render
+from fsdist.simulate.oct.scanners import rescan
 from fsdist.simulate.oct.scene import Shape, Truth, build_scene
 
 
@@ -19,8 +19,9 @@ def simulate_volume(
     *,
     ridges: ArrayLike | None = None,
     ppi: float = 500,
+    random_scanner: bool = False,
     **overrides: Any,
-) -> tuple[NDArray[np.uint8], Truth]:
+) -> tuple[NDArray[Any], Truth]:
     """Simulate an OCT volume of a finger.
 
     Parameters
@@ -37,13 +38,15 @@ def simulate_volume(
         A grey image of a print with dark ridges, to use in place of drawn ones.
     ppi : float
         The resolution of `ridges`.
+    random_scanner : bool
+        Add the artefacts, grey scale and type of a scanner that the seed draws.
     **overrides
         Fix any of the `Traits` that the seed would draw, such as ``wear=1`` or ``fake="film"``.
 
     Returns
     -------
     volume : ndarray
-        Eight-bit voxels with axes (y, x, z).
+        Voxels with axes (y, x, z), of eight bits unless the scanner is random.
     truth : Truth
         Its layers, ridges, motion and glands.
 
@@ -55,4 +58,5 @@ def simulate_volume(
     """
     profile = load_scanner(scanner)
     scene = build_scene(seed, defect, profile, shape, ridges=ridges, ppi=ppi, **overrides)
-    return render(scene), scene.truth
+    volume = render(scene)
+    return (rescan(volume, scene) if random_scanner else volume), scene.truth
