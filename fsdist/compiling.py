@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast, overload
 import numba
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 from numba.extending import is_jitted
 
 import fsdist
@@ -39,6 +40,12 @@ def kernel(function: Function | None = None, /, *, cache: bool = True, **options
     if cache and is_jitted(compiled):
         compiled.compile = partial(_load_or_compile, compiled, compiled.compile)
     return cast(Function, compiled)
+
+
+@cache
+def load_compiler() -> None:
+    """Do now what numba does before it loads its first kernel, which takes longer than the rest."""
+    cpu_target.target_context.refresh()
 
 
 class _NotCachedError(Exception):

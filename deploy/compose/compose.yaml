@@ -1,4 +1,5 @@
-# A scheduler, workers and MinIO on one machine, in a network with no way in or out.
+# A scheduler, workers and an S3 server (SeaweedFS) on one machine, in a network with no way in
+# or out.
 #
 #     ./prepare SCANS STATE
 #     docker compose up --build --detach
@@ -23,7 +24,7 @@ x-fsdist: &fsdist
   pull_policy: never
 
 x-s3: &s3
-  AWS_ENDPOINT_URL: http://minio:9000
+  AWS_ENDPOINT_URL: http://s3-server:8333
   AWS_DEFAULT_REGION: us-east-1
   AWS_SHARED_CREDENTIALS_FILE: /run/secrets/aws_credentials
   AWS_EC2_METADATA_DISABLED: "true"
@@ -35,21 +36,32 @@ x-scans: &scans
   read_only: true
 
 services:
-  minio:
+  s3-server:
     <<: *confined
-    image: ${MINIO_IMAGE:-minio/minio:RELEASE.2025-01-20T14-49-07Z}
-    entrypoint: [minio]
-    command: [server, /data, --address, "minio:9000", --quiet]
-    environment:
-      HOME: /tmp
-      MINIO_ROOT_USER_FILE: /run/secrets/s3_key
-      MINIO_ROOT_PASSWORD_FILE: /run/secrets/s3_secret
-      MINIO_BROWSER: "off"
-      MINIO_UPDATE: "off"
-      MINIO_CALLHOME_ENABLE: "off"
-    secrets: [s3_key, s3_secret]
+    image: ${S3_IMAGE:-chrislusf/seaweedfs:4.18}
+    entrypoint: [weed, server]
+    command:
+      - -dir=/data
+      # Its inner parts ask for no password, so only S3 listens beyond the container.
+      - -ip=127.0.0.1
+      - -master.port=9333
+      - -volume.port=8080
+      - -filer.port=8888
+      - -filer.localSocket=/tmp/filer.sock
+      - -s3
+      - -s3.ip.bind=s3-server
+      - -s3.port=8333
+      - -s3.port.iceberg=0
+      - -s3.localSocket=/tmp/s3.sock
+      - -s3.config=/run/secrets/s3_users
+      - -master.telemetry=false
+      # As many data files as the disk holds, small enough to rewrite soon after any removal.
+      - -volume.max=0
+      - -master.volumeSizeLimitMB=1024
+      - -master.garbageThreshold=0.00001
+    secrets: [s3_users]
     volumes:
-      - { type: bind, source: "${FSDIST_STATE:?run ./prepare first}/minio", target: /data }
+      - { type: bind, source: "${FSDIST_STATE:?run ./prepare first}/s3", target: /data }
     cpus: 2
     restart: unless-stopped
 
@@ -59,15 +71,15 @@ services:
     command: ["import s3fs; s3fs.S3FileSystem().makedirs('fsdist', exist_ok=True)"]
     environment:
       <<: *s3
-      # MinIO may still be starting.
+      # The server may still be starting.
       AWS_MAX_ATTEMPTS: "10"
     secrets: [aws_credentials]
-    depends_on: [minio]
+    depends_on: [s3-server]
 
   scheduler:
     <<: *fsdist
     build: { context: ../.., dockerfile: deploy/Dockerfile }
-    entrypoint: [python, -m, fsdist.runtime.cluster.serve, scheduler]
+    entrypoint: [fsdist, serve, scheduler]
     command:
       - --host=tls://scheduler:8786
       - --tls-ca-file=/run/secrets/ca.crt
@@ -79,7 +91,7 @@ services:
 
   worker:
     <<: *fsdist
-    entrypoint: [python, -m, fsdist.runtime.cluster.serve, worker]
+    entrypoint: [fsdist, serve, worker]
     command:
       - tls://scheduler:8786
       - --tls-ca-file=/run/secrets/ca.crt
@@ -114,6 +126,5 @@ secrets:
   ca.crt: { file: "${FSDIST_STATE}/secrets/ca.crt" }
   tls.crt: { file: "${FSDIST_STATE}/secrets/tls.crt" }
   tls.key: { file: "${FSDIST_STATE}/secrets/tls.key" }
-  s3_key: { file: "${FSDIST_STATE}/secrets/s3_key" }
-  s3_secret: { file: "${FSDIST_STATE}/secrets/s3_secret" }
+  s3_users: { file: "${FSDIST_STATE}/secrets/s3_users" }
   aws_credentials: { file: "${FSDIST_STATE}/secrets/aws_credentials" }

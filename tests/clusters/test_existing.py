@@ -1,6 +1,7 @@
 """A scheduler and workers in processes of their own, joined with the example's TLS keys."""
 
 import os
+import pickletools
 import subprocess
 import sys
 import time
@@ -8,17 +9,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from distributed.protocol.pickle import dumps
 
 import fsdist
 from fsdist.errors import FsdistError
 from fsdist.profile.documents import read_toml
 from fsdist.runtime.cluster import Cluster
 from fsdist.runtime.cluster.config import ClusterConfig
-from fsdist.runtime.cluster.existing import _connect
+from fsdist.runtime.cluster.existing import _AnnouncerAsText, _connect, _remotely
 from testbed.servers import free_port
 from tests.clusters.rig import ROOT, assert_same_table, listening, running, wait_until
 
-SERVE = [sys.executable, "-m", "fsdist.runtime.cluster.serve"]
+SERVE = [sys.executable, "-m", "fsdist", "serve"]
 PLAIN_WORKER = [sys.executable, "-m", "distributed.cli.dask_worker", "--no-dashboard"]
 
 
@@ -89,7 +91,7 @@ def test_a_worker_of_another_version_is_refused(site, observer, store, other_ver
     with site.worker(PYTHONPATH=str(other_version)):
         observer.wait_for_workers(1, timeout=120)
         for cluster in ({"config": site.config()}, {"client": observer}):
-            with pytest.raises(FsdistError, match=r"Worker tls://\S+ has fsdist 0\.0\.1, but"):
+            with pytest.raises(FsdistError, match=r"Worker tls://\S+ has fsdist 0\.0\.1 on Python"):
                 fsdist.screen(store, **cluster)
     assert statuses(store) == {"pending"}
 
@@ -106,6 +108,23 @@ def test_a_wrong_worker_that_joins_late_stops_the_run_and_no_scan_is_blamed(
         with site.worker(PLAIN_WORKER, PYTHONPATH=str(path)):
             assert f"has {installed}" in str(run.exception(timeout=120))
     assert statuses(store) == {"pending"}
+
+
+def test_what_asks_for_versions_holds_no_bytecode_and_needs_no_fsdist():
+    for sent in (_remotely("installed"), _AnnouncerAsText()):
+        words = {word for _, word, _ in pickletools.genops(dumps(sent)) if isinstance(word, str)}
+        modules = {word.partition(".")[0] for word in words}
+        assert "builtins" in modules
+        assert not modules & {"cloudpickle", "fsdist", "types"}
+
+
+def test_a_worker_of_another_python_is_refused(site, observer, store):
+    with site.worker():
+        observer.wait_for_workers(1, timeout=120)
+        pretend = "import sys, types; sys.version_info = types.SimpleNamespace(major=3, minor=99)"
+        observer.run(exec, pretend)
+        with pytest.raises(FsdistError, match=r"on Python 3\.99, but this is fsdist"):
+            fsdist.screen(store, client=observer)
 
 
 def test_a_scheduler_without_workers_is_given_up_on(site, observer, store):

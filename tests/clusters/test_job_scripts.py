@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fsdist.runtime.cluster.config import JobQueue
-from fsdist.runtime.cluster.fleet import jobs_wanted
-from fsdist.runtime.cluster.job_scripts import worker_job
+from fsdist.runtime.cluster.jobqueue.fleet import jobs_wanted
+from fsdist.runtime.cluster.jobqueue.job_scripts import worker_job
+from fsdist.runtime.cluster.jobqueue.slurm import JobState
 
 SIZE = {"cores": 4, "memory": "8 GiB", "max_jobs": 5}
 TERMS = {"queue": "short", "account": "lab", "walltime": "1-02:30:00"}
@@ -16,16 +17,12 @@ def script(folder, **keys):
     return worker_job(JobQueue(**SIZE, **keys), folder, "tls://127.0.0.1:1", "job1").job_script()
 
 
-@pytest.mark.filterwarnings("ignore:.*OAR")
 @pytest.mark.parametrize(
     ("system", "lines"),
     [
         ("slurm", ["#SBATCH -p short", "#SBATCH -A lab", "#SBATCH -t 26:30:00", "--mem=8G"]),
         ("pbs", ["#PBS -q short", "#PBS -A lab", "walltime=26:30:00", "ncpus=4"]),
-        ("moab", ["#PBS -q short", "#PBS -A lab", "walltime=26:30:00"]),
-        ("sge", ["#$ -q short", "#$ -P lab", "h_rt=26:30:00"]),
         ("lsf", ["#BSUB -q short", '#BSUB -P "lab"', "#BSUB -W 26:30\n", "#BSUB -n 4"]),
-        ("oar", ["#OAR -q short", "#OAR --project lab", "core=4,walltime=26:30:00"]),
     ],
 )
 def test_each_system_is_asked_in_its_own_words(tmp_path, system, lines):
@@ -33,10 +30,25 @@ def test_each_system_is_asked_in_its_own_words(tmp_path, system, lines):
     assert [line for line in [*lines, "--nthreads 1", "--nworkers 4"] if line not in text] == []
 
 
-def test_htcondor_takes_its_directives_as_pairs(tmp_path):
-    text = script(tmp_path, system="htcondor", disk="1 GB", directives=["+MaxRuntime = 3600"])
-    assert "\n+MaxRuntime = 3600\n" in text
-    assert "MY.DaskWorkerDisk = 1000000000" in text
+def test_sge_is_asked_for_a_slot_for_each_worker_and_for_bash(tmp_path):
+    text = script(tmp_path, system="sge", parallel_environment="smp", **TERMS)
+    wanted = ["-q short", "-P lab", "-l h_rt=26:30:00", "-pe smp 4", "-S /bin/bash"]
+    assert {f"#$ {line}" for line in wanted} <= set(text.splitlines())
+    assert script(tmp_path, system="sge", directives=["-pe shared 4"]).count("-pe ") == 1
+
+
+@pytest.mark.parametrize(
+    ("state", "reason", "is_hopeless"),
+    [
+        ("PENDING", "InvalidAccount", False),
+        ("PENDING", "QOSMaxJobsPerUserLimit", False),
+        ("PENDING", "QOSMaxWallDurationPerJobLimit", True),
+        ("PENDING", "AssocMaxMemPerNode", True),
+        ("PREEMPTED", "None", True),
+    ],
+)
+def test_only_a_slurm_job_that_cannot_start_is_given_up(state, reason, is_hopeless):
+    assert JobState("1", state, reason).is_hopeless == is_hopeless
 
 
 @given(st.text(" ab$`'\"\\;&|<>(){}*%#!é", min_size=1).filter(str.strip))

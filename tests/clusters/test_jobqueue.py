@@ -148,6 +148,14 @@ def test_a_refused_job_stops_the_run_with_the_systems_reason(pbs, store):
         fsdist.screen(store, config=pbs.config())
 
 
+def test_lsf_gets_the_script_on_standard_input_and_its_refusal_is_passed_on(pbs, store):
+    pbs.install("bsub", "echo 'Project 12:'; grep -- '-q ' >&2; echo 'No such queue' >&2; exit 255")
+    config = pbs.config(system="lsf")
+    config.write_text(config.read_text().replace("resources =", "# "))
+    with pytest.raises(FsdistError, match=r"a job: Project 12: #BSUB -q workq No such queue$"):
+        fsdist.screen(store, config=config)
+
+
 def test_a_limit_on_jobs_leaves_the_run_to_those_it_has(pbs, store, reference, caplog):
     pbs.install("qsub", f'[[ -e $JOBS/submitted ]] && echo "over the limit" >&2 && exit 1{RUN_JOB}')
     fsdist.screen(store, config=pbs.config(max_jobs=3))

@@ -9,6 +9,9 @@ from pathlib import Path
 
 from tests.clusters.rig import running
 
+# Another BLAS kernel would change the last digits of the results.
+_KEPT = ("OPENBLAS_", "PYTHONPATH")
+
 
 @dataclass
 class Host:
@@ -30,8 +33,7 @@ class Host:
         subprocess.run(call.pop("command"), check=True, timeout=300, **call)
 
     def _call(self, command, variables):
-        # Another BLAS kernel would change the last digits of the results.
-        own = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
+        own = {name: value for name, value in os.environ.items() if name.startswith(_KEPT)}
         own |= {
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(self.folder),

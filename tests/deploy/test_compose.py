@@ -1,14 +1,16 @@
 import json
 import shutil
+import socket
 import stat
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 from s3fs import S3FileSystem
 
+import fsdist
 from testbed.servers import free_port
-from tests.clusters.rig import ROOT, assert_same_table
+from tests.clusters.rig import ROOT, assert_same_table, listening, wait_until
 from tests.deploy.containers import Host
 
 
@@ -30,6 +32,16 @@ def project(tool, prepared):
     return json.loads(text.replace("$$", "$"))
 
 
+def paired_ports():
+    """Yield free ports whose twins 10,000 above, which SeaweedFS takes too, are free as well."""
+    for port in range(11_000, 20_000):
+        with suppress(OSError), ExitStack() as probes:
+            for each in (port, port + 10_000):
+                probes.enter_context(socket.create_server(("127.0.0.1", each)))
+            probes.close()
+            yield port
+
+
 def test_every_container_is_confined_and_limited(project):
     for service in project["services"].values():
         assert service["user"].split(":")[0] != "0"
@@ -48,27 +60,34 @@ def test_nothing_can_be_reached_from_outside(project):
 def test_secrets_are_private_files_that_go_only_where_they_are_needed(project, prepared):
     secrets = prepared / "state/secrets"
     assert {stat.S_IMODE(path.stat().st_mode) for path in secrets.iterdir()} == {0o600}
-    assert (secrets / "s3_secret").read_text().strip() not in json.dumps(project)
+    assert (secrets / "aws_credentials").read_text().split()[-1] not in json.dumps(project)
     given = {
         name: {secret["source"] for secret in service["secrets"]}
         for name, service in project["services"].items()
     }
     assert "aws_credentials" not in given["scheduler"]
-    assert "tls.key" not in given["minio"]
+    assert "tls.key" not in given["s3-server"]
 
 
 def test_preparing_again_keeps_the_keys(prepared, reference):
-    secret = (prepared / "state/secrets/s3_secret").read_text()
+    secret = (prepared / "state/secrets/s3_users").read_text()
     command = [prepared / "compose/prepare", reference[0], prepared / "state"]
     assert "has keys already" in subprocess.run(command, capture_output=True, text=True).stderr
-    assert (prepared / "state/secrets/s3_secret").read_text() == secret
+    assert (prepared / "state/secrets/s3_users").read_text() == secret
 
 
 def test_the_services_commands_give_a_local_runs_table(
     tool, project, reference, tmp_path, monkeypatch
 ):
-    tool("minio")
-    addresses = {name: f"127.0.0.1:{free_port()}" for name in ("minio:9000", "scheduler:8786")}
+    tool("weed")
+    ports = dict(zip(("9333", "8080", "8888", "8333"), paired_ports(), strict=False))
+    addresses = {
+        **{f"={port}": f"={own}" for port, own in ports.items()},
+        "s3-server:8333": f"127.0.0.1:{ports['8333']}",
+        "=s3-server": "=127.0.0.1",
+        "scheduler:8786": f"127.0.0.1:{free_port()}",
+        "=/tmp/": "=",
+    }
 
     def as_process(name):
         """Give a service only the secrets and volumes that the file gives it."""
@@ -82,9 +101,13 @@ def test_the_services_commands_give_a_local_runs_table(
         return Host(tmp_path, places), command, service.get("environment", {})
 
     with ExitStack() as services:
-        for name in ("minio", "scheduler", "worker"):
+        started = {}
+        for name in ("s3-server", "scheduler", "worker"):
             host, command, variables = as_process(name)
-            services.enter_context(host.start(command, variables))
+            started[name] = services.enter_context(host.start(command, variables))
+        server = started["s3-server"].pid
+        wait_until(lambda: ("127.0.0.1", ports["8333"]) in listening(server))
+        assert {host for host, _ in listening(server)} == {"127.0.0.1"}
         host, command, variables = as_process("bucket")
         host.run(command, variables)
 
@@ -103,3 +126,6 @@ def test_the_services_commands_give_a_local_runs_table(
         S3FileSystem.clear_instance_cache()
         services.callback(S3FileSystem.clear_instance_cache)
         assert_same_table("s3://fsdist/oct", reference[1])
+        assert not fsdist.verify("s3://fsdist/oct").failed
+        with pytest.raises(PermissionError):
+            S3FileSystem(anon=True).cat("fsdist/oct/fsdist.json")

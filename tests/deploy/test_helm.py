@@ -16,6 +16,7 @@ EVERYTHING = {
     "image": {"repository": "example/fsdist", "tag": "1", "pullSecrets": ["pull"]},
     "s3": {"endpoint": "http://s3:9000", "secretName": "keys", "serviceAccountName": "reader"},
     "dataClaimName": "scans",
+    "dataGroups": [2000],
     "workers": {"nodeSelector": {"pool": "spot"}, "tolerations": [{"operator": "Exists"}]},
     "driver": {"args": ["screen", "s3://scans/oct", "--limit", 5]},
 }
@@ -77,6 +78,13 @@ def test_every_pod_is_confined_and_limited(render):
             "readOnlyRootFilesystem": True,
             "capabilities": {"drop": ["ALL"]},
         }
+
+
+def test_the_data_volume_is_reached_through_its_own_group(render):
+    contexts = {n: pod["spec"]["securityContext"] for n, pod in pods(render(EVERYTHING)).items()}
+    assert not any("fsGroup" in context for context in contexts.values())
+    groups = {name: context.get("supplementalGroups") for name, context in contexts.items()}
+    assert groups == {"scheduler": None, "worker": [2000], "driver": [2000]}
 
 
 def test_only_the_releases_pods_reach_the_scheduler(render):

@@ -20,6 +20,8 @@ s3:
 
 # A ReadWriteMany claim, which the workers and the driver see at /data.
 dataClaimName: ""
+# The numbers of the groups that may read and write it. The chart changes no file's owner or group.
+dataGroups: []
 
 scheduler:
   cores: 1

@@ -4,12 +4,11 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from fsdist.errors import FsdistError
-from fsdist.locations import Location
-from fsdist.profile.documents import read_toml
-from fsdist.runtime.cluster.config import ClusterConfig, Local, Scheduler
 
 if TYPE_CHECKING:
     from distributed import Client
+
+    from fsdist.locations import Location
 
 
 class Cluster:
@@ -20,8 +19,12 @@ class Cluster:
         client: "Client | None" = None,
         workers: int | None = None,
         scheduler: str | None = None,
-        config: Location | None = None,
+        config: "Location | None" = None,
     ) -> None:
+        # Not at the top, so that the launcher of local workers can start before anything loads.
+        from fsdist.profile.documents import read_toml
+        from fsdist.runtime.cluster.config import ClusterConfig, Local, Scheduler
+
         choices = sum(option is not None for option in (client, workers, scheduler, config))
         if choices > 1:
             raise FsdistError("Give only one of --workers, --scheduler, --config and a client.")
@@ -43,9 +46,7 @@ class Cluster:
         if self._client is None:
             self._client = self._open(widest)
         elif not self.is_chosen:
-            from fsdist.runtime.cluster.local import grow
-
-            grow(self._client, widest)
+            self._client.cluster.grow(widest)
         return self._client
 
     def close(self) -> None:
@@ -69,4 +70,5 @@ class Cluster:
             return self._started.enter_context(jobqueue_client(self._config.jobqueue))
         from fsdist.runtime.cluster.local import local_client
 
-        return self._started.enter_context(local_client(self._config.local or Local(), widest))
+        assert self._config.local
+        return self._started.enter_context(local_client(self._config.local, widest))

@@ -24,13 +24,7 @@ _WALLTIME = re.compile(r"(?:(\d{1,3})-)?(\d{1,4}):([0-5]\d):([0-5]\d)", re.ASCII
 # What means the same to a shell and to every batch system's directives, without quotes.
 PLAIN_WORD = re.compile(r"[\w/][\w@+=:,./-]*")
 
-_ONLY_FOR = {
-    "queue": ("slurm", "pbs", "sge", "lsf", "oar", "moab"),
-    "account": ("slurm", "pbs", "sge", "lsf", "oar", "moab"),
-    "walltime": ("slurm", "pbs", "sge", "lsf", "oar", "moab"),
-    "resources": ("pbs", "sge", "oar", "moab"),
-    "disk": ("htcondor",),
-}
+_ONLY_FOR = {"resources": ("pbs", "sge"), "parallel_environment": ("sge",)}
 
 
 def _require(condition: object, advice: str) -> None:
@@ -108,7 +102,7 @@ class Scheduler(_Table):
 class JobQueue(_Table):
     """Workers as batch jobs, through dask-jobqueue. A job runs one worker on each core."""
 
-    system: Literal["slurm", "pbs", "sge", "lsf", "oar", "moab", "htcondor"]
+    system: Literal["slurm", "pbs", "sge", "lsf"]
     cores: Count
     memory: Size
     """For a whole job."""
@@ -118,7 +112,7 @@ class JobQueue(_Table):
     queue: Word | None = None
     account: Word | None = None
     resources: Word | None = None
-    disk: Size | None = None
+    parallel_environment: Word | None = None
     interface: Word | None = None
     host: Word | None = None
     """Where the scheduler listens, if not on `interface`."""
@@ -143,10 +137,12 @@ class JobQueue(_Table):
         for key, systems in _ONLY_FOR.items():
             fits = self.system in systems or key not in self.model_fields_set
             _require(fits, f"{key} does not apply to {self.system}")
-        if self.system == "htcondor":
-            _require(self.disk, 'htcondor needs disk, such as "2 GB"')
-            paired = all("=" in directive for directive in self.directives)
-            _require(paired, 'directives for htcondor have the form "key = value"')
+        if self.system == "sge" and self.cores > 1:
+            _require(
+                self.parallel_environment or any("-pe " in line for line in self.directives),
+                "sge gives a job one core, unless parallel_environment names one that keeps its "
+                'slots on one node, such as "smp" (see qconf -spl)',
+            )
         return self
 
 

@@ -1,26 +1,28 @@
 """A scheduler that someone else has started."""
 
 import asyncio
+import inspect
 import logging
 import re
 import socket
 import ssl
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any
 
-from distributed import Client, Security, Worker, WorkerPlugin
+from distributed import Client, Security, WorkerPlugin
 from distributed.comm import get_address_host_port
 from distributed.utils import silence_logging_cmgr
 
-import fsdist
 from fsdist.errors import FsdistError
+from fsdist.runtime.cluster import announcer
 from fsdist.runtime.cluster.config import Scheduler, Tls
 from fsdist.runtime.cluster.settings import dask_log_level
 from fsdist.runtime.cluster.watching import watched
 
 _ADDRESS = re.compile(r"(?:(?P<protocol>tcp|tls)://)?(?:[\w.-]+|\[[\w:.%]+\]):(?P<port>\d{1,5})/?")
-_TOPIC = "fsdist-version"
 _CHECK_SECONDS = 0.5
 _NOTICE_SECONDS = 5
 _PROBE_SECONDS = 1
@@ -39,9 +41,9 @@ def existing_client(scheduler: Scheduler) -> Iterator[Client]:
 
 
 def require_same_version(client: Client) -> None:
-    """Refuse a cluster that runs another fsdist, or none."""
-    _refuse_others("The scheduler", {"": client.run_on_scheduler(_version_probe())})
-    _refuse_others("Worker ", client.run(_version_probe(), on_error="ignore"))
+    """Refuse a cluster that runs another fsdist or Python, or no fsdist."""
+    _refuse_others("The scheduler", {"": client.run_on_scheduler(_remotely("installed"))})
+    _refuse_others("Worker ", client.run(_remotely("installed"), on_error="ignore"))
 
 
 class _Roll:
@@ -52,9 +54,9 @@ class _Roll:
         self._versions: dict[str, str] = {}
         self._last_staffed = time.monotonic()
         self._gave_notice = False
-        client.subscribe_topic(_TOPIC, lambda event: self._versions.update(event[1]))
+        client.subscribe_topic(announcer.TOPIC, lambda event: self._versions.update(event[1]))
         with suppress(OSError):  # A worker has just left. The scheduler has the plugin even so.
-            client.register_plugin(_version_announcer(), name=_TOPIC)
+            client.register_plugin(_AnnouncerAsText(), name=announcer.TOPIC)
 
     async def call(self) -> None:
         if not self._client.futures:  # The driver is at work alone, and may need nobody again.
@@ -126,33 +128,21 @@ def _diagnosis(address: str) -> str:
     return "the port is open, but the handshake failed. Check tls:// against tcp://, and the keys."
 
 
-def _version_probe() -> Callable[[], str]:
-    # Defined here so that it travels by value, to machines that may lack this module.
-    def installed() -> str:
-        try:
-            import fsdist
-        except ImportError:
-            return "no fsdist"
-        return f"fsdist {getattr(fsdist, '__version__', 'of unknown version')}"
-
-    return installed
+def _remotely(name: str) -> partial[Any]:
+    """Return a call of `name` in `announcer`, whose pickle holds only built-ins and text."""
+    variables = {"source": inspect.getsource(announcer), "scope": {}}
+    return partial(eval, f"exec(source, scope) or scope[{name!r}]()", variables)
 
 
-def _version_announcer() -> WorkerPlugin:
-    """Have each worker speak up as it joins: without fsdist, its first task would end it."""
-    installed, topic = _version_probe(), _TOPIC
-
-    class Announcer(WorkerPlugin):
-        async def setup(self, worker: Worker) -> None:
-            await worker.scheduler.log_event(topic=topic, msg={worker.address: installed()})
-
-    return Announcer()
+class _AnnouncerAsText(WorkerPlugin):
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _remotely("Announcer"), ()
 
 
 def _refuse_others(kind: str, versions: Mapping[str, str]) -> None:
     for address, version in versions.items():
-        if version != f"fsdist {fsdist.__version__}":
+        if version != announcer.installed():
             raise FsdistError(
-                f"{kind}{address} has {version}, but this is fsdist {fsdist.__version__}. "
-                "Install the same version everywhere."
+                f"{kind}{address} has {version}, but this is {announcer.installed()}. "
+                "Install the same versions everywhere."
             )

@@ -1,6 +1,6 @@
 """Dask's scheduler or worker, with fsdist's settings and only over TLS.
 
-python -m fsdist.runtime.cluster.serve scheduler|worker [the options of `dask scheduler|worker`]
+fsdist serve scheduler|worker [the options of `dask scheduler|worker`]
 """
 
 import os
@@ -23,7 +23,7 @@ _NO_DASHBOARD = {"dashboard": False, "dashboard_address": HTTP_ADDRESS}
 _DEFAULTS = {"scheduler": _NO_DASHBOARD, "worker": {**_NO_DASHBOARD, "nthreads": 1}}
 
 
-@click.group(context_settings={"default_map": _DEFAULTS})
+@click.group(context_settings={"default_map": _DEFAULTS, "help_option_names": ["-h", "--help"]})
 def serve() -> None:
     """Start a scheduler or workers for fsdist. Both need TLS keys."""
 
@@ -60,7 +60,3 @@ def _closed_node(options: dict[str, Any]) -> Iterator[None]:
         closed = {"distributed.comm.require-encryption": True, "temporary-directory": scratch}
         with dask.config.set(DASK_SETTINGS | closed):
             yield
-
-
-if __name__ == "__main__":
-    serve()

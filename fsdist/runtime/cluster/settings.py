@@ -3,13 +3,15 @@
 import logging
 import os
 
+WORKER_VARIABLES = {
+    **dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], 1),
+    "VECLIB_MAXIMUM_THREADS": 1,
+    # Malloc is to keep a slab's pages for the next, since fresh ones double the cost of a read.
+    "MALLOC_MMAP_THRESHOLD_": 32 * 2**20,
+    "MALLOC_TOP_PAD_": 64 * 2**20,
+}
 DASK_SETTINGS = {
-    "distributed.nanny.pre-spawn-environ": {
-        **dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], 1),
-        # Malloc is to keep a slab's pages for the next, since fresh ones double the cost of a read.
-        "MALLOC_MMAP_THRESHOLD_": 32 * 2**20,
-        "MALLOC_TOP_PAD_": 64 * 2**20,
-    },
+    "distributed.nanny.pre-spawn-environ": WORKER_VARIABLES,
     # Results are small, so a worker paused for its memory would never resume. Spilling would
     # put fingerprints on its disk.
     **{f"distributed.worker.memory.{limit}": False for limit in ("target", "spill", "pause")},

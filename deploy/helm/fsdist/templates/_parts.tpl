@@ -36,8 +36,10 @@ securityContext:
   runAsNonRoot: true
   runAsUser: 10001
   runAsGroup: 10001
-  fsGroup: 10001
-  fsGroupChangePolicy: OnRootMismatch
+  {{- /* No fsGroup: Kubernetes would give that group every file of the data volume. */}}
+  {{- if and .readsScans $values.dataGroups }}
+  supplementalGroups: {{ toJson $values.dataGroups }}
+  {{- end }}
   seccompProfile: { type: RuntimeDefault }
 volumes:
   - name: scratch
@@ -45,7 +47,7 @@ volumes:
   - name: tls
     secret:
       secretName: {{ $values.tls.secretName | quote }}
-      defaultMode: 288 # 0440
+      defaultMode: 292 # 0444, as root owns it. The pod has no other user.
   - name: config
     configMap: { name: {{ include "fsdist.name" .root }}-cluster }
   {{- if and .readsScans $values.dataClaimName }}

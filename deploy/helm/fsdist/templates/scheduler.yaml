@@ -19,7 +19,7 @@ spec:
       {{- include "fsdist.pod" $part | nindent 6 }}
       containers:
         - name: scheduler
-          command: [python, -m, fsdist.runtime.cluster.serve, scheduler]
+          command: [fsdist, serve, scheduler]
           args:
             - --protocol=tls
             - --host=$(POD_IP)

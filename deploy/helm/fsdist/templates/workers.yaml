@@ -21,7 +21,7 @@ spec:
       tolerations: {{ toJson .Values.workers.tolerations }}
       containers:
         - name: worker
-          command: [python, -m, fsdist.runtime.cluster.serve, worker]
+          command: [fsdist, serve, worker]
           args:
             - {{ include "fsdist.address" . }}
             - --nworkers={{ .Values.workers.cores }}

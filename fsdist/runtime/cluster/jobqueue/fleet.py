@@ -8,6 +8,7 @@ died before joining, or that held several workers and was pre-empted.
 import asyncio
 import logging
 import math
+import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,8 +21,8 @@ from distributed.scheduler import WorkerState
 
 from fsdist.errors import FsdistError
 from fsdist.runtime.cluster.config import JobQueue
-from fsdist.runtime.cluster.job_scripts import ENDED_SUFFIX, LOG_SUFFIX, worker_job
-from fsdist.runtime.cluster.slurm import hopeless_jobs
+from fsdist.runtime.cluster.jobqueue.job_scripts import ENDED_SUFFIX, LOG_SUFFIX, worker_job
+from fsdist.runtime.cluster.jobqueue.slurm import job_states
 
 if TYPE_CHECKING:
     from dask_jobqueue.core import Job
@@ -48,6 +49,12 @@ def jobs_wanted(queue: JobQueue, ready_tasks: int) -> int:
     return min(queue.max_jobs, max(queue.min_jobs, math.ceil(ready_tasks / queue.cores)))
 
 
+def _answer(error: Exception) -> str:
+    """Return what the submitting program printed, which dask-jobqueue quotes in its error."""
+    _, *printed = re.split(r"stdout:\n|stderr:\n|output is:\n", str(error))
+    return " ".join(" ".join(printed).split()) or "it gave no reason"
+
+
 class Fleet:
     """The jobs of one run. It lives in the scheduler's event loop."""
 
@@ -61,6 +68,8 @@ class Fleet:
         self._began = self._last_needed = self._last_served = time.monotonic()
         self._next_submission = self._next_inquiry = self._began
         self._has_worked = False
+        self._last_word = ""
+        """What the batch system last said of a job that waits."""
         self._notices: set[str] = set()
 
     async def tend(self) -> None:
@@ -98,8 +107,7 @@ class Fleet:
             try:
                 job = await worker_job(self._queue, self._folder, self._scheduler.address, name)
             except (RuntimeError, ValueError) as error:
-                answer = str(error).rpartition("stderr:")[2].strip() or "it gave no reason"
-                refusal = f"The batch system refused a job: {answer}"
+                refusal = f"The batch system refused a job: {_answer(error)}"
                 if not (self._members or self._has_worked):
                     raise FsdistError(refusal) from None
                 self._note_failure(refusal)
@@ -150,7 +158,9 @@ class Fleet:
         if self._queue.system != "slurm" or not job_ids or now < self._next_inquiry:
             return {}
         self._next_inquiry = now + min(_LONGEST_PAUSE_SECONDS, 1 + (now - self._began) / 4)
-        return await hopeless_jobs(job_ids)
+        states = await job_states(job_ids)
+        self._last_word = f" SLURM says that {states[0]}." if states else ""
+        return {state.job_id: str(state) for state in states if state.is_hopeless}
 
     async def _cancel(self, name: str) -> None:
         await self._members[name].job.close()
@@ -189,7 +199,8 @@ class Fleet:
         if waited > self._queue.wait_seconds:
             raise FsdistError(
                 f"No job has had a worker for {self._queue.wait_seconds:g} s. Look at the queue, "
-                "or raise wait_seconds."
+                f"or raise wait_seconds.{self._last_word}"
             )
         if waited > _NOTICE_SECONDS:
-            self._give_notice("Waiting for a batch job to start. Logs go to %s.", self._folder)
+            detail = f"Logs go to {self._folder}.{self._last_word}"
+            self._give_notice("Waiting for a batch job to start. %s", detail)

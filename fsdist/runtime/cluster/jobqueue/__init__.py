@@ -1,6 +1,5 @@
 """A scheduler in this process, and workers as jobs of a batch system."""
 
-import shlex
 import shutil
 import signal
 import sys
@@ -16,8 +15,9 @@ from distributed import Client, Scheduler, Security, SpecCluster
 
 from fsdist.errors import FsdistError
 from fsdist.runtime.cluster.config import PLAIN_WORD, JobQueue
-from fsdist.runtime.cluster.fleet import Fleet
-from fsdist.runtime.cluster.job_scripts import JOB_CLASSES, KEYS_FILE
+from fsdist.runtime.cluster.jobqueue.fleet import Fleet
+from fsdist.runtime.cluster.jobqueue.job_scripts import KEYS_FILE
+from fsdist.runtime.cluster.jobqueue.systems import SUBMIT_PROGRAMS
 from fsdist.runtime.cluster.settings import DASK_SETTINGS, HTTP_ADDRESS, dask_log_level
 from fsdist.runtime.cluster.watching import watched
 
@@ -32,7 +32,7 @@ class _QueueCluster(SpecCluster):
 @contextmanager
 def jobqueue_client(queue: JobQueue) -> Iterator[Client]:
     """Yield a client at once. Jobs are submitted as it gets tasks, and cancelled at the end."""
-    submit = shlex.split(JOB_CLASSES[queue.system].submit_command)[0]
+    submit = SUBMIT_PROGRAMS[queue.system]
     if not shutil.which(submit):
         raise FsdistError(
             f"{submit} is not on the PATH. Run this on a machine that can submit {queue.system} "
