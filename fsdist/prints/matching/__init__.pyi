@@ -1,0 +1,2 @@
+from .images import compare as compare
+from .images import minutiae as minutiae

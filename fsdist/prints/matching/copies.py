@@ -1,0 +1,70 @@
+"""Whether two prints are one picture, saved twice.
+
+A finger never lands twice with the same stretch, wetness and outline. So a copy is a print that
+one affine map lays on the other, with next to nothing left between their grey levels.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from fsdist.prints.images import Grey
+
+_LEAST_PAIRS = 3
+_MOST_MISS = 1.5  # pixels: the median by which a copy's minutiae miss a turn, shift and zoom
+_BLUR = 1.3  # pixels: hides JPEG's artefacts and a resampling's blur, but not the ridges
+_MARGIN = 5  # pixels: the blur reads past a crop's edge
+_SPACING = 3  # pixels between those compared
+_LEAST_SAMPLES = 400  # about 3 mm square
+_ROUNDS = 4
+
+
+def lies_rigidly(here: NDArray, there: NDArray) -> bool:
+    """Whether paired minutiae, as x + iy, fit well enough for the pixels to be worth a look."""
+    if len(here) < _LEAST_PAIRS:
+        return False
+    zoom, shift = _similarity(here, there)
+    return bool(np.median(np.abs(zoom * here + shift - there)) <= _MOST_MISS)
+
+
+def difference(image: Grey, other: Grey, here: NDArray, there: NDArray) -> float:
+    """Return how far the prints differ where they overlap, as a share of their contrast.
+
+    Both are at 500 ppi. The paired minutiae give a first map, which the pixels then refine (Lucas
+    and Kanade, 1981). A change of brightness, contrast or gamma is no difference.
+    """
+    zoom, shift = _similarity(here, there)
+    inner = np.s_[_MARGIN:-_MARGIN:_SPACING]
+    ours = ndimage.gaussian_filter(image, _BLUR, output=np.float32)[inner, inner].ravel() / 255
+    theirs = ndimage.gaussian_filter(other, _BLUR * abs(zoom), output=np.float32)
+    y, x = (axis[inner, inner].ravel() for axis in np.indices(image.shape))
+    places = zoom * (x + 1j * y) + shift
+    inside = (np.minimum(places.real, places.imag) >= _MARGIN) & (
+        np.maximum(places.real - other.shape[1], places.imag - other.shape[0]) < -_MARGIN
+    )
+    if inside.sum() < _LEAST_SAMPLES:
+        return np.inf
+    places, ours = places[inside], ours[inside]
+    affine = np.stack([np.ones(len(places)), x[inside] / 256, y[inside] / 256], axis=1)
+    tones = np.vander(ours, 4)
+    fields = theirs, *np.gradient(theirs)
+    for _ in range(_ROUNDS):
+        seen, by_y, by_x = (
+            ndimage.map_coordinates(field, [places.imag, places.real], order=1, mode="nearest")
+            for field in fields
+        )
+        terms = np.hstack([-by_x[:, None] * affine, -by_y[:, None] * affine, tones])
+        step = np.linalg.lstsq(terms.T @ terms, terms.T @ seen)[0]
+        places = places + affine @ (step[:3] + 1j * step[3:6])
+    # The slope measures the ridges alone, whatever the shading or the share of bare glass.
+    contrast = np.sqrt(np.mean(by_x**2 + by_y**2))
+    return float(np.std(seen - terms @ step) / max(contrast, 1e-6))
+
+
+def _similarity(here: NDArray, there: NDArray) -> tuple[complex, complex]:
+    """Fit there = zoom * here + shift, and fit again without the worst third of the pairs."""
+    terms = np.stack([here, np.ones_like(here)], axis=1)
+    misses = np.abs(terms @ np.linalg.lstsq(terms, there)[0] - there)
+    best = misses <= np.quantile(misses, 2 / 3, method="higher")
+    zoom, shift = np.linalg.lstsq(terms[best], there[best])[0]
+    return complex(zoom), complex(shift)
