@@ -1,7 +1,8 @@
 """TOML files that users write, checked against a model."""
 
 import tomllib
-from typing import TypeVar
+from collections.abc import Mapping
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -11,10 +12,13 @@ from fsdist.locations import Location, read_file
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def read_toml(location: Location, model: type[Model]) -> Model:
+def read_toml(
+    location: Location, model: type[Model], defaults: Mapping[str, Any] | None = None
+) -> Model:
     """Read `location` as a `model`, naming each key that is wrong."""
     try:
-        return model.model_validate(tomllib.loads(read_file(location).decode("utf-8-sig")))
+        document = tomllib.loads(read_file(location).decode("utf-8-sig"))
+        return model.model_validate({**(defaults or {}), **document})
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise FsdistError(f"{location} is not TOML in UTF-8: {error}") from None
     except ValidationError as error:

@@ -1,18 +1,21 @@
 """Scanner profiles: the built-in ones, and a user's own from TOML."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from fsdist.errors import FsdistError, ScanError
 from fsdist.locations import Location, filesystem
 from fsdist.profile.documents import read_toml
-from fsdist.profile.layout import FileLayout
+from fsdist.profile.layout import VOXEL_RANGE_UM, FileLayout
 from fsdist.profile.thresholds import Thresholds, on_glass
 
-# Wide of any OCT scanner, but sizes given in mm or in nm fall outside.
-Micrometres = Annotated[float, Field(ge=0.2, le=500)]
+Micrometres = Annotated[float, Field(ge=VOXEL_RANGE_UM[0], le=VOXEL_RANGE_UM[1])]
+Sizes = tuple[float, float, float]
+"""A voxel's size in µm along (y, x, z)."""
+
+_SAME_SIZE = 0.02  # headers and profiles round differently
 
 
 class VoxelSize(BaseModel):
@@ -24,6 +27,10 @@ class VoxelSize(BaseModel):
     x: Micrometres
     z: Micrometres
 
+    @property
+    def sizes(self) -> Sizes:
+        return self.y, self.x, self.z
+
 
 class Scanner(FileLayout):
     """The physical facts of an OCT scanner."""
@@ -33,6 +40,14 @@ class Scanner(FileLayout):
     dead_zone_um: float = Field(default=0, ge=0, allow_inf_nan=False)
     intensity_range: tuple[float, float] | None = None
     thresholds: Thresholds = Field(default=Thresholds(), validate_default=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _inverts_within_its_range(cls, keys: Any) -> Any:
+        """The range is in the files' values, and must hold for the inverted ones too."""
+        if isinstance(keys, dict) and keys.get("invert") and keys.get("intensity_range"):
+            return keys | {"invert": keys["intensity_range"]}
+        return keys
 
     @field_validator("intensity_range")
     @classmethod
@@ -62,8 +77,11 @@ BUILT_IN = {
 }
 
 
-def load_scanner(scanner: Scanner | Location) -> Scanner:
-    """Return the profile that a built-in name, a TOML file or a profile object stands for."""
+def load_scanner(scanner: Scanner | Location, header_um: Sizes | None = None) -> Scanner:
+    """Return the profile that a built-in name, a TOML file or a profile object stands for.
+
+    A file may leave the voxel size to the one that the scans' headers state.
+    """
     if isinstance(scanner, Scanner):
         return scanner
     if built_in := BUILT_IN.get(str(scanner).lower()):
@@ -73,7 +91,33 @@ def load_scanner(scanner: Scanner | Location) -> Scanner:
         raise FsdistError(
             f"{scanner} is neither a built-in scanner ({', '.join(BUILT_IN)}) nor a profile file."
         )
-    return read_toml(scanner, Scanner)
+    return read_toml(scanner, Scanner, header_um and {"voxel_um": _by_axis(header_um)})
+
+
+def load_layout(scanner: Scanner | Location) -> FileLayout:
+    """Return how a profile reads files, which must be known before any header is."""
+    whole = load_scanner(scanner, header_um=BUILT_IN["oct-finger"].voxel_um.sizes)
+    return FileLayout(**whole.model_dump(include=set(FileLayout.model_fields)))
+
+
+def scanner_from_header(header_um: Sizes) -> Scanner:
+    """Return the profile of scans that came with none, but state their voxel size."""
+    known = (one for one in BUILT_IN.values() if not contradiction(one, header_um))
+    return next(known, None) or Scanner(voxel_um=_by_axis(header_um), cover_glass=False)
+
+
+def contradiction(scanner: Scanner, header_um: Sizes | None) -> str | None:
+    """Name both voxel sizes, if a header's differs from the profile's."""
+    own = scanner.voxel_um.sizes
+    pairs = zip(own, header_um or own, strict=True)
+    if header_um is None or all(math.isclose(*pair, rel_tol=_SAME_SIZE) for pair in pairs):
+        return None
+    header, profile = (" x ".join(f"{size:.4g}" for size in sizes) for sizes in (header_um, own))
+    return f"the header gives a voxel of {header} µm along (y, x, z), and the profile {profile} µm"
+
+
+def _by_axis(sizes: Sizes) -> VoxelSize:
+    return VoxelSize(**dict(zip("yxz", sizes, strict=True)))
 
 
 def scanner_for(shape: tuple[int, ...], scanner: Scanner | Location | None) -> Scanner:

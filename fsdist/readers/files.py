@@ -1,22 +1,29 @@
-"""Opening and fetching users' files, and blaming them for their faults."""
+"""Fetching users' files, and blaming them for their faults."""
 
-import io
+import errno
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import BinaryIO
+from importlib import import_module
+from types import ModuleType
 
 from fsdist.errors import ScanError
-from fsdist.locations import filesystem
 from fsdist.readers.limits import MAX_IMAGE_FILE_BYTES, MIB
+from fsdist.readers.storage.base import Storage
 
 _AHEAD_FILES = 32
 _AHEAD_BYTES = 64 * MIB
-_ONE_REQUEST_BYTES = 64 * MIB
-_S3_BLOCK_BYTES = 16 * MIB
 _S3_CLIENT_PACKAGES = {"botocore", "aiobotocore", "aiohttp"}
+
+# What a failed download or checkout leaves under a file's name.
+_STAND_INS = {
+    b"version https://git-lfs": "it is a pointer of Git LFS, not the file. Run `git lfs pull`.",
+    b"/annex/objects/": "it is a pointer of git-annex, not the file. Run `git annex get`.",
+    b"<!doctype html": "it is a web page, as a failed download leaves. Download it again.",
+    b"<html": "it is a web page, as a failed download leaves. Download it again.",
+}
 
 
 def readable(text: str) -> str:
@@ -24,10 +31,6 @@ def readable(text: str) -> str:
     if text.isascii():
         return text
     return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
-
-
-def is_remote(url: str) -> bool:
-    return url.startswith("s3://")
 
 
 @contextmanager
@@ -63,42 +66,53 @@ def _cause(error: Exception) -> str:
         return "the file is gone. Ingest again."
     if isinstance(error, PermissionError):
         return "there is no permission to read it."
+    if isinstance(error, MemoryError):
+        return "there was too little memory to decode it."
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "there is no room to unpack it. Point TMPDIR at a larger disk."
+    if isinstance(error, OSError) and error.errno in (errno.EIO, errno.ESTALE, errno.EMFILE):
+        return f"the system could not read it ({error.strerror}). Ingest again."
     detail = " ".join(str(error).split())[:200] or type(error).__name__
-    return f"it is damaged, cut short or not what its name says ({detail}). Copy it in again."
+    if isinstance(error, NotImplementedError | ImportError):
+        return f"it uses a feature that fsdist cannot read ({detail}). Save it in a plainer form."
+    if isinstance(error, EOFError):
+        return "it is cut short. Copy it in again."
+    return f"it is damaged, or not what its name says ({detail}). Copy it in again."
 
 
-def open_file(url: str, size: int, *, only_header: bool = False) -> BinaryIO:
-    """Open a file of about `size` bytes for reading and seeking."""
-    _check_not_empty(size)
-    if not is_remote(url):
-        return open(url, "rb")
-    fs, path = filesystem(url)
-    if only_header:
-        return fs.open(path, "rb", block_size=MIB // 16)
-    if size <= _ONE_REQUEST_BYTES:
-        return io.BytesIO(fs.cat_file(path))
-    return fs.open(
-        path,
-        "rb",
-        block_size=_S3_BLOCK_BYTES,
-        cache_type="blockcache",
-        cache_options={"maxblocks": 4},
-    )
+def extra(module: str, name: str) -> ModuleType:
+    """Import the library of a niche format, or say which extra brings it."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise ScanError(f'this format needs an extra: pip install "fsdist[{name}]".') from None
 
 
-def fetch_images(files: Iterable[tuple[str, int]]) -> Iterator[Callable[[], bytes]]:
+def require_content(start: bytes) -> None:
+    """Refuse a file that `start` shows to be empty, or to stand in for the real one."""
+    if not start:
+        raise ScanError("the file is empty. Copy it in again.")
+    text = start[:64].lstrip().lower()
+    for mark, cause in _STAND_INS.items():
+        if text.startswith(mark):
+            raise ScanError(cause)
+
+
+def fetch_images(
+    storage: Storage, files: Iterable[tuple[str, int]]
+) -> Iterator[Callable[[], bytes]]:
     """For each URL and size, yield a call that returns the bytes or raises that file's fault.
 
     Files on S3 are fetched ahead, so that their round trips overlap.
     """
+    if not storage.remote:
+        yield from (partial(image_bytes, storage, url, size) for url, size in files)
+        return
     ahead: deque[tuple[Future[bytes], int]] = deque()
     pool = ThreadPoolExecutor(_AHEAD_FILES)
     try:
         for url, size in files:
-            if not is_remote(url) and not ahead:
-                yield partial(_image_bytes, url, size)
-                continue
-            ahead.append((pool.submit(_image_bytes, url, size), size))
+            ahead.append((pool.submit(image_bytes, storage, url, size), size))
             while len(ahead) > _AHEAD_FILES or sum(size for _, size in ahead) > _AHEAD_BYTES:
                 yield ahead.popleft()[0].result
         while ahead:
@@ -107,17 +121,9 @@ def fetch_images(files: Iterable[tuple[str, int]]) -> Iterator[Callable[[], byte
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _image_bytes(url: str, size: int) -> bytes:
-    _check_not_empty(size)
+def image_bytes(storage: Storage, url: str, size: int) -> bytes:
     if size > MAX_IMAGE_FILE_BYTES:
         raise ScanError(f"it is past the limit of {MAX_IMAGE_FILE_BYTES // MIB} MiB for an image.")
-    if is_remote(url):
-        fs, path = filesystem(url)
-        return fs.cat_file(path)
-    with open(url, "rb", buffering=0) as file:
-        return file.read()
-
-
-def _check_not_empty(size: int) -> None:
-    if not size:
-        raise ScanError("the file is empty. Copy it in again.")
+    content = storage.read(url, size)
+    require_content(content)
+    return content

@@ -7,6 +7,8 @@ GIB = 2**30
 
 MAX_INPUTS = 5_000_000
 MAX_FOLDER_DEPTH = 200
+MAX_ARCHIVE_FILES = 1_000_000  # each worker holds the index, at about 1 kB for a file
+MAX_PACKED_TAR_BYTES = 16 * GIB  # each worker unpacks it into scratch space
 
 MAX_AXIS_VOXELS = 32_768
 MAX_VOLUME_BYTES = 64 * GIB

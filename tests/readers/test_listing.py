@@ -1,6 +1,5 @@
 import os
 import pickle
-import shutil
 import subprocess
 import sys
 
@@ -97,16 +96,17 @@ def test_numbered_stacks_are_not_taken_for_bscans(tmp_path, volume):
 def test_stamps_follow_the_files_and_not_their_place(tmp_path):
     touch(tmp_path, "old/a.npy", "old/v/1.bmp", "old/v/2.bmp")
     zarr.save(tmp_path / "old/z.zarr", np.ones((2, 2, 2)))
-    shutil.copytree(tmp_path / "old", tmp_path / "new")
-    touch(tmp_path, "new/v/Thumbs.db")
 
     def stamps(name):
         return [one.stamp for one in volumes(tmp_path / name).inputs]
 
-    assert stamps("old") == stamps("new")
+    before = stamps("old")
+    (tmp_path / "old").rename(tmp_path / "new")
+    touch(tmp_path, "new/v/Thumbs.db")
+    assert stamps("new") == before
     for name in ("a.npy", "v/2.bmp", "z.zarr/c/0/0/0"):
         os.utime(tmp_path / "new" / name, (1, 1))
-    assert not set(stamps("old")) & set(stamps("new"))
+    assert not set(before) & set(stamps("new"))
 
 
 def test_links_are_followed_but_not_in_circles(tmp_path):

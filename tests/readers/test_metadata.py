@@ -1,4 +1,5 @@
 import csv
+import datetime
 import tempfile
 from pathlib import Path
 
@@ -41,7 +42,6 @@ def table(tmp_path):
         "sep=;\r\n" + CLEAN.replace(",", ";").replace("\n", ";;\r\n"),
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.encode("utf-8-sig"),
-        CLEAN.encode("cp1252"),
         "Scans of May, by site\n\n" + CLEAN.replace("\n", "\n,,,,\n\n"),
         CLEAN.replace("scan,subject,label,ppi", "Scan, SUBJECT ,Label,PPI"),
         CLEAN.replace("live", "Alive").replace("spoof", "FAKE").replace("500", "500 dpi"),
@@ -81,7 +81,7 @@ def test_a_column_stays_text_where_numbers_would_lose_something(table, values):
     assert table(f"scan;code\na;{values[0]}\nb;{values[1]}")["code"].tolist() == values
 
 
-@given(st.lists(st.text("ab,;\t\"'\n=é指", min_size=1).map("x{}x".format), min_size=1))
+@given(st.lists(st.text("ab,;\t\"'\n=é指✓", min_size=1).map("x{}x".format), min_size=1))
 def test_any_text_survives(notes):
     with tempfile.TemporaryDirectory() as folder:
         with open(Path(folder) / "t.csv", "w", newline="", encoding="utf-8") as file:
@@ -103,6 +103,8 @@ def test_other_keys_stay_text(table):
     ("content", "cause"),
     [
         ("", "It is empty"),
+        (CLEAN.encode("cp1252"), "CSV UTF-8"),
+        ("scan,subject\na,张三".encode("gbk"), "CSV UTF-8"),
         ("file,label\na,live", "no row has a column named scan. It starts with 'file"),
         ("scan,Age,age\na,1,2", "two columns are called age"),
         ("scan,ppi\na,500\nb,high", "ppi is 'high' for line 3"),
@@ -128,7 +130,10 @@ def test_a_table_that_cannot_be_understood_is_refused_with_the_cause(table, cont
         ("v1.2.npy", "v1.2"),
         ("e\u0301", "\u00e9"),
         ("R1.png", "s2/R1"),
-        ("D:\\data\\scans\\s1\\L1.npy", "s1/L1"),
+        ("scans\\s1\\L1.npy", "s1/L1"),
+        ("/mnt/scans/s1/L1.npy", "s1/L1"),
+        ("/siteB/scans/s1/L1.npy", None),
+        ("v1.old", None),
         ("'=a", "=a"),
         ("A.png", "A"),
         ("L1", None),
@@ -151,3 +156,84 @@ def test_a_scan_may_be_repeated_but_not_contradicted(table):
     assert len(match_metadata(table("scan,age\na,1\nA.png,1"), ["a"])[0]) == 1
     with pytest.raises(FsdistError, match="rows that differ for a"):
         match_metadata(table("scan,age\na,1\na.png,2"), ["a"])
+
+
+def workbook_of(path, hidden=(), **sheets):
+    workbook = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = workbook.create_sheet(name)
+        sheet.sheet_state = "hidden" if name in hidden else "visible"
+        for row in rows:
+            sheet.append(row)
+    workbook.save(path / "t.xlsx")
+    return path / "t.xlsx"
+
+
+def test_every_visible_sheet_counts_and_no_hidden_one(tmp_path):
+    old = [["scan", "age", "more"], ["a", 99, 1]]
+    may, june = [["scan", "age"], ["a", 1]], [["Age", "scan"], [2, "b"]]
+    rows = read_table(workbook_of(tmp_path, ["old"], old=old, may=may, june=june))
+    assert rows.to_dict("list") == {"scan": ["a", "b"], "age": [1, 2]}
+    with pytest.raises(FsdistError, match="sheets old and may both hold a table"):
+        read_table(workbook_of(tmp_path, old=old, may=may))
+    with pytest.raises(FsdistError, match="Hidden sheets are not read"):
+        read_table(workbook_of(tmp_path, ["old"], old=old))
+
+
+def test_a_blank_cell_is_told_from_an_absent_row_or_column(table):
+    rows, _ = match_metadata(table("scan,subject,note\na,,\nb,7,"), ["a", "b", "c"])
+    assert rows.isna().to_dict("index") == {
+        "a": {"subject": True, "note": True},
+        "b": {"subject": False, "note": True},
+    }
+
+
+def test_text_may_hold_truths_and_infinities(table):
+    rows = table("scan,ok,snr,word\na,TRUE,inf,inf\nb,false,2.5,inf\nc,,-Inf,inf")
+    assert rows["ok"].tolist() == [True, False, pd.NA]
+    assert rows["snr"].tolist() == [float("inf"), 2.5, -float("inf")]
+    assert rows["word"].tolist() == ["inf"] * 3
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_parquet_and_data_frames_keep_their_types(tmp_path, as_file):
+    frame = pd.DataFrame(
+        {
+            "Subject": [7.0, None],
+            "label": pd.Categorical(["Fake", "Live"]),
+            "ppi": [500, 1000],
+            "ok": [True, None],
+            "snr": [float("inf"), 0.1],
+            "day": [datetime.date(2024, 5, 1), None],
+            "code": ["12", "13"],
+            "id": pd.array([2**60 + 1, None], "Int64"),
+            "quality": [1, 2],
+        },
+        pd.Index([1, 2], name="Scan"),
+    )
+    frame.to_parquet(tmp_path / "t.parquet")
+    expected = {
+        "scan": ["1", "2"],
+        "subject": ["7", None],
+        "label": ["spoof", "live"],
+        "ppi": [500.0, 1000.0],
+        "ok": pd.array([True, None], "boolean"),
+        "snr": [float("inf"), 0.1],
+        "day": pd.array(["2024-05-01", None], "datetime64[us]"),
+        "code": ["12", "13"],
+        "id": [str(2**60 + 1), None],
+        "user_quality": [1.0, 2.0],
+    }
+    rows = read_table(tmp_path / "t.parquet" if as_file else frame)
+    pd.testing.assert_frame_equal(rows, pd.DataFrame(expected))
+
+
+def test_a_row_never_reaches_another_scan():
+    assert match_scans(["siteB/a/scan-1"], ["a/scan-1"]) == [None]
+    assert match_scans(["L1", "L2"], ["day2/L1", "L2"]) == [None, "L2"]
+    assert match_scans(["L1", "L2"], ["day2/L1", "day2/L2"]) == ["day2/L1", "day2/L2"]
+
+
+def test_names_match_in_any_unicode_form_and_with_a_scanners_own_suffix():
+    assert match_scans(["E\u0301", "e\u0301"], ["\u00e9", "\u00c9"]) == ["\u00c9", "\u00e9"]
+    assert match_scans(["a.oct", "b.oct"], ["a", "b"]) == ["a", "b"]

@@ -79,7 +79,7 @@ def test_a_bad_file_fails_alone_and_in_its_place(tmp_path):
     (tmp_path / "e.bmp").write_bytes(huge)
     first, *faults, last = read(tmp_path)
     assert np.array_equal(first.pixels, last.pixels)
-    causes = ["b.png: it is not a", "one name", "d.png: it is damaged", "past the limit"]
+    causes = ["b.png: it is a web page", "one name", "d.png: it is damaged", "past the limit"]
     for fault, cause in zip(faults, causes, strict=True):
         assert isinstance(fault, ScanError)
         assert cause in str(fault)

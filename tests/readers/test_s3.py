@@ -8,9 +8,9 @@ import zarr
 from fsdist.errors import FsdistError, ScanError
 from fsdist.locations import filesystem
 from fsdist.profile.layout import FileLayout
-from fsdist.readers import files
 from fsdist.readers.discovery.listing import find_prints, find_volumes
 from fsdist.readers.prints import read_prints
+from fsdist.readers.storage import bucket
 from fsdist.readers.tables.metadata import read_table
 
 NAMES = ["a.npy", "a [1]*.tif", "c.mat", "d.h5", "e.zarr", "s 1/指", "s 1/t"]
@@ -53,7 +53,7 @@ def test_a_bucket_lists_as_a_folder_does_page_by_page(source, tmp_path, monkeypa
 
 @pytest.mark.parametrize("one_request_bytes", [0, 10**6])
 def test_every_format_is_read_from_s3(source, volume, read, monkeypatch, one_request_bytes):
-    monkeypatch.setattr(files, "_ONE_REQUEST_BYTES", one_request_bytes)
+    monkeypatch.setattr(bucket, "_ONE_REQUEST_BYTES", one_request_bytes)
     for name in NAMES:
         assert np.array_equal(read(f"{source}/{name}"), volume), name
     assert read_table(f"{source}/t.csv")["scan"].tolist() == ["a"]

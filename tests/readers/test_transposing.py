@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fsdist.readers.transposing import copy_into
+from fsdist.readers.volumes.transposing import copy_into
 
 
 @settings(max_examples=100)

@@ -20,9 +20,9 @@ from PIL import Image
 
 from fsdist.errors import ScanError
 from fsdist.profile.layout import FileLayout
-from fsdist.readers import planes, volumes
 from fsdist.readers.discovery.listing import find_volumes
-from fsdist.readers.volumes import open_volume
+from fsdist.readers.storage.disk import Disk
+from fsdist.readers.volumes import open_volume, planes
 
 ORDERS = ["".join(order) for order in permutations("yxz")]
 
@@ -314,7 +314,7 @@ def test_a_lost_connection_is_not_blamed_on_the_file(tmp_path, monkeypatch, volu
             return len(content)
 
     (only,) = find_volumes(tmp_path, FileLayout()).inputs
-    monkeypatch.setattr(volumes, "open_file", lambda url, size: Failing(Path(url).read_bytes()))
+    monkeypatch.setattr(Disk, "open", lambda _, url, size: Failing(Path(url).read_bytes()))
     for good_reads in count():  # noqa: B007
         reads = count()
         with suppress(EndpointConnectionError), open_volume(only, FileLayout()) as opened:

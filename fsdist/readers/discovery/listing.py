@@ -1,40 +1,39 @@
 """What a source holds: one input for each scan, and the files that were passed over."""
 
 import hashlib
+import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from fsdist.errors import FsdistError
+from fsdist.errors import FsdistError, ScanError
 from fsdist.locations import Location, absolute, filesystem
 from fsdist.profile.layout import FileLayout
-from fsdist.readers.discovery.numbering import bscan_series, numbered_images
+from fsdist.readers.discovery.inputs import Input
+from fsdist.readers.discovery.numbering import name_form
+from fsdist.readers.discovery.series import Sorter, is_lost_folder
 from fsdist.readers.discovery.suffixes import (
+    ARCHIVES,
     IMAGES,
     PRINTS,
     ZARR,
     ZARR_MARKERS,
     split_suffix,
     volume_formats,
+    without_archive_suffix,
 )
-from fsdist.readers.discovery.tiff_kinds import TiffKinds
-from fsdist.readers.discovery.walking import File, Folder, single_file, walk
-from fsdist.readers.files import readable
+from fsdist.readers.files import blaming, readable
 from fsdist.readers.limits import MAX_INPUTS
+from fsdist.readers.storage import storage_of
+from fsdist.readers.storage.base import File, Folder, Storage, UnsortedKeys
+from fsdist.readers.storage.bucket import Bucket
 
+__all__ = ["Input", "Listing", "find_prints", "find_volumes", "stamp_now"]
 
-class Input(NamedTuple):
-    """One scan's file, or its folder, whose `url` then ends in a slash.
-
-    `size` is in bytes on disk. `stamp` changes when the files do, but not when they move.
-    """
-
-    scan: str
-    url: str
-    size: int
-    stamp: str
-    problem: str | None = None
+_PEERS = 8  # enough that one of them shows a finger, and few beside a batch of prints
 
 
 class Listing(NamedTuple):
@@ -45,6 +44,15 @@ class Listing(NamedTuple):
     passed_over: list[str]
     whole: bool = True
     """Whether these are all the inputs below `root`, and not one file among others."""
+
+
+class Source(NamedTuple):
+    """A folder or an archive at `root`, or only one `file` in that folder."""
+
+    storage: Storage
+    root: str
+    file: File | None = None
+    archive: str | None = None
 
 
 class _Contents(NamedTuple):
@@ -59,55 +67,94 @@ _Finder = Callable[[str, Folder], tuple[list[Input], list[File]]]
 
 
 def find_prints(source: Location) -> Listing:
-    """List the prints in a folder, to any depth, or the one that `source` is."""
-    return _find(source, PRINTS, lambda base, folder: _files_as_inputs(base, folder, PRINTS))
+    """List the prints in a folder or an archive, to any depth, or the one that `source` is."""
+    return _find(open_source(source), PRINTS, _prints_in)
 
 
-def find_volumes(source: Location, layout: FileLayout) -> Listing:
-    """List the volumes in a folder, to any depth, or the one that `source` is."""
-    suffixes = frozenset(volume_formats(layout))
-    tiffs = TiffKinds()
+def find_volumes(source: Location | Source, layout: FileLayout, most: int | None = None) -> Listing:
+    """List the volumes in a folder or an archive, to any depth, or the one that `source` is.
 
-    def volumes_in(base: str, folder: Folder) -> tuple[list[Input], list[File]]:
-        groups = tiffs.without_stacks(base + folder.path, numbered_images(folder.files, layout))
-        images = {file.name for group in groups for file in group}
-        others = folder._replace(files=[f for f in folder.files if f.name not in images])
-        inputs, used = _files_as_inputs(base, others, suffixes)
-        lone_images = all(len(group) == 1 for group in groups)
-        if lone_images and (inputs or not folder.path or len(groups) != 1):
-            return inputs, used
-        series = bscan_series(groups)
-        return [*inputs, _folder_input(base, folder.path, *series)], used + series.files
-
-    return _find(source, suffixes | IMAGES | {ZARR}, volumes_in)
+    With `most`, only about so many files are looked at.
+    """
+    opened = source if isinstance(source, Source) else open_source(source)
+    finder = partial(_volumes_in, Sorter(opened.storage, layout))
+    return _find(opened, frozenset(volume_formats(layout)) | IMAGES | {ZARR}, finder, most)
 
 
-def _find(source: Location, suffixes: frozenset[str], inputs_in: _Finder) -> Listing:
-    fs, path = filesystem(source)
-    root = absolute(source)
-    if file := single_file(fs, path):
-        root = root.rpartition("/")[0]
-        folders: Iterable[Folder] = [Folder("", [file])]
-    elif not fs.exists(path):
-        raise FsdistError(f"{source}: no such file or folder.")
-    else:
-        folders = walk(fs, path)
-    found = _survey(root.rstrip("/") + "/", folders, inputs_in, with_zarr=ZARR in suffixes)
+def stamp_now(one: Input, layout: FileLayout) -> str | None:
+    """Return the stamp that a listing would now give an input, or None if its files are gone."""
+    try:
+        storage = storage_of(one.url, one.archive)
+        if not one.url.endswith("/"):
+            file = storage.file(one.url)
+            return file and _stamp(file)
+        files = storage.files_in(one.url)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if is_zarr(files):
+        return find_volumes(Source(storage, one.url[:-1]), layout).inputs[0].stamp
+    _, series = Sorter(storage, layout).sort(one.url, files)
+    return series and _size_and_stamp(series.files)[1]
+
+
+def is_zarr(files: list[File]) -> bool:
+    return any(file.name in ZARR_MARKERS for file in files)
+
+
+def open_source(source: Location, most: int | None = None) -> Source:
+    """Find out what `source` is. With `most`, only the start of a tar archive is looked at."""
+    url = absolute(source).replace(os.sep, "/")
+    storage = storage_of(url)
+    file = storage.file(url)
+    if file is None:
+        fs, path = filesystem(source)
+        if not fs.exists(path):
+            raise FsdistError(f"{source}: no such file or folder.")
+        return Source(storage, url)
+    if split_suffix(file.name)[1] not in ARCHIVES:
+        return Source(storage, url.rpartition("/")[0], file)
+    from fsdist.readers.storage.archives import Archive
+
+    try:
+        with blaming(url):
+            return Source(Archive(storage, url, file, most), url, archive=url)
+    except ScanError as error:
+        raise FsdistError(str(error)) from error
+
+
+def _find(
+    source: Source, suffixes: frozenset[str], inputs_in: _Finder, most: int | None = None
+) -> Listing:
+    storage, root, file, archive = source
+    base = root.rstrip("/") + "/"
+    survey = partial(_survey, base, inputs_in, ZARR in suffixes)
+    try:
+        found = survey([Folder("", [file])] if file else storage.walk(base, most))
+    except UnsortedKeys:  # as S3 Express sends them
+        found = survey(Bucket(sorts=True).walk(base, most))
     inputs = sorted((one for contents in found for one in contents.inputs), key=lambda i: i[:2])
     passed_over = sorted(readable(name) for contents in found for name in contents.passed_over)
     if not inputs:
-        seen = f"{len(passed_over):,} passed over, such as {passed_over[0]}" if passed_over else ""
-        raise FsdistError(
-            f"{source} holds no scans ({seen or 'it is empty'}). "
-            f"fsdist reads {', '.join(sorted(suffixes))}"
-            + ("; images must be the numbered B-scans of a folder." if ZARR in suffixes else ".")
-        )
+        raise FsdistError(_nothing_in(base + file.name if file else root, passed_over, suffixes))
+    if archive:
+        inputs = [one._replace(archive=archive) for one in inputs]
     named = groupby(inputs, attrgetter("scan"))
     return Listing(root, [_only(root, list(same)) for _, same in named], passed_over, not file)
 
 
+def _nothing_in(url: str, passed_over: list[str], suffixes: frozenset[str]) -> str:
+    seen = f"{len(passed_over):,} passed over, such as {passed_over[0]}" if passed_over else ""
+    archives = [name for name in passed_over if split_suffix(name)[1] in ARCHIVES]
+    return (
+        f"{url} holds no scans ({seen or 'it is empty'}). "
+        f"fsdist reads {', '.join(sorted(suffixes))}"
+        + ("; images must be the numbered B-scans of a folder." if ZARR in suffixes else ".")
+        + (f" To read {archives[0]}, give that archive as the source." if archives else "")
+    )
+
+
 def _survey(
-    base: str, folders: Iterable[Folder], inputs_in: _Finder, with_zarr: bool
+    base: str, inputs_in: _Finder, with_zarr: bool, folders: Iterable[Folder]
 ) -> list[_Contents]:
     """Sum up each folder as it comes, so that the names of all B-scans are never held at once."""
     found: list[_Contents] = []
@@ -124,7 +171,7 @@ def _survey(
             inputs, passed_over = [], [path]
         elif folder.problem:
             inputs, passed_over = [_folder_input(base, path, [], folder.problem)], []
-        elif with_zarr and any(file.name in ZARR_MARKERS for file in folder.files):
+        elif with_zarr and is_zarr(folder.files):
             parts = [whole, *(contents.whole for contents in _take_below(found, path))]
             parts = [part._replace(name=part.name.removeprefix(path)) for part in parts]
             whole = File(path, *_size_and_stamp(parts))
@@ -147,29 +194,46 @@ def _take_below(found: list[_Contents], path: str) -> list[_Contents]:
     return taken
 
 
-def _files_as_inputs(
-    base: str, folder: Folder, suffixes: frozenset[str]
-) -> tuple[list[Input], list[File]]:
-    inputs, used = [], []
-    for file in folder.files:
-        stem, suffix = split_suffix(file.name)
-        # A dangling link with no suffix most likely stood for a folder of scans.
-        if suffix in suffixes or (file.problem and "." not in file.name):
-            problem = file.problem and readable(f"{file.name} {file.problem}")
-            stamp = f"{file.size}-{file.version}".replace('"', "")
-            url = base + folder.path + file.name
-            inputs.append(Input(readable(folder.path + stem), url, file.size, stamp, problem))
-            used.append(file)
-    return inputs, used
+def _volumes_in(sorter: Sorter, base: str, folder: Folder) -> tuple[list[Input], list[File]]:
+    files, series = sorter.sort(base + folder.path, folder.files)
+    inputs = [_file_input(base, folder.path, file) for file in files]
+    if series is None or (len(series.files) == 1 and not folder.path):
+        return inputs, files
+    inputs.append(_folder_input(base, folder.path, series.files, series.problem))
+    return inputs, files + series.files
+
+
+def _prints_in(base: str, folder: Folder) -> tuple[list[Input], list[File]]:
+    files = [f for f in folder.files if split_suffix(f.name)[1] in PRINTS or is_lost_folder(f)]
+    series = defaultdict(list)
+    for file in sorted(files):
+        series[name_form(file.name)].append(file)
+    inputs = []
+    for members in series.values():
+        count = min(len(members), _PEERS) if len(members) > 1 else 0
+        peers = tuple(members[n * (len(members) - 1) // (count - 1)].name for n in range(count))
+        inputs += [_file_input(base, folder.path, file, peers) for file in members]
+    return inputs, files
+
+
+def _file_input(base: str, path: str, file: File, peers: tuple[str, ...] = ()) -> Input:
+    stem, suffix = split_suffix(file.name)
+    scan = readable(path + (file.name if suffix[1:].isdecimal() else stem))
+    problem = file.problem and readable(f"{file.name} {file.problem}")
+    return Input(scan, base + path + file.name, file.size, _stamp(file), problem, None, peers)
 
 
 def _folder_input(base: str, path: str, files: list[File], problem: str | None = None) -> Input:
-    scan = path[:-1] or base[:-1].rpartition("/")[2]
+    scan = path[:-1] or without_archive_suffix(base[:-1]).rpartition("/")[2]
     if scan.lower().endswith(ZARR):
         scan = scan[: -len(ZARR)]
     return Input(
         readable(scan), base + path, *_size_and_stamp(files), problem and readable(problem)
     )
+
+
+def _stamp(file: File) -> str:
+    return f"{file.size}-{file.version}"
 
 
 def _size_and_stamp(files: list[File]) -> tuple[int, str]:

@@ -8,7 +8,7 @@ import pandas as pd
 import parse
 
 from fsdist.errors import FsdistError
-from fsdist.readers.discovery.suffixes import PRINTS, split_suffix
+from fsdist.readers.discovery.suffixes import PRINTS, split_suffix, without_archive_suffix
 from fsdist.readers.tables.columns import column_name, typed_columns
 from fsdist.readers.vocabulary import LABELS, MATERIALS, SENSORS, SPLITS, material_name, squeezed
 
@@ -28,6 +28,7 @@ _COLLECTION = re.compile(r"livdet\d*|\d+|images?|prints?|data|dataset|png|bmp|ti
 
 def describe_prints(scans: Sequence[str], root: str, pattern: str | None = None) -> pd.DataFrame:
     """Return a row for each scan, with a column for each thing that some path tells."""
+    root = without_archive_suffix(root)
     above = tuple(root.removeprefix("s3://").strip("/").split("/")[-_ROOT_FOLDERS:])
     folders = {scan.rpartition("/")[0] for scan in scans}
     from_folders = _with_likely_sensors(

@@ -1,94 +1,93 @@
-"""Which images of a folder are the B-scans of a volume, and in what order."""
+"""The order of B-scans, from the numbers in their names or headers."""
 
 import re
-from collections import defaultdict
-from fnmatch import fnmatchcase
+from collections.abc import Sequence
+from decimal import Decimal
 from itertools import pairwise
-from typing import NamedTuple
+from statistics import median_low
 
-from fsdist.profile.layout import FileLayout
-from fsdist.readers.discovery.suffixes import IMAGES, split_suffix, volume_formats
-from fsdist.readers.discovery.walking import File
-
-# So few images with other names, beside many more B-scans, are previews or stray copies.
-_MAX_STRAYS = 3
-
-_NUMBER = re.compile(r"(\d+)")
-
-
-class Series(NamedTuple):
-    """B-scans in order. With a `problem`, the files that it concerns."""
-
-    files: list[File]
-    problem: str | None = None
+_NUMBER = re.compile(r"([-+\N{MINUS SIGN}]?)(\d+(?:[.,]\d+)?)")
+_WHOLE_NUMBER = re.compile(r"([-+\N{MINUS SIGN}]?)(\d+)")
+_BEFORE_A_SIGN = "_=([-"
+# Fewer numbers than this may be evenly spaced by chance, when the rest are lost.
+_LEAST_FOR_A_STEP = 4
+_JITTER = Decimal("0.1")  # of a step, for positions that were measured
 
 
 def name_form(stem: str) -> str:
-    """Return what the names of one series share: `scan_#` for `Scan_12`."""
-    return _NUMBER.sub("#", stem).lower()
+    """Return what the names of one series share: `y_#um` for `Y_-12.5um`."""
+    return "#" if stem.isdecimal() else _NUMBER.sub("#", stem).lower()
 
 
-def numbered_images(files: list[File], layout: FileLayout) -> list[list[File]]:
-    """Group a folder's numbered images by the form of their names.
+def positions(stems: Sequence[str]) -> list[Decimal]:
+    """Return the number in each name that counts the B-scans, and not a date or a channel.
 
-    Images that are mostly named after volume files beside them are previews, and are left out.
+    A point is a decimal point unless the numbers fit better without, as 1.9, 1.10 and 1.11 do.
     """
-    volume_suffixes = volume_formats(layout).keys() - IMAGES
-    wanted = layout.bscan_names and layout.bscan_names.lower()
-    volumes = set()
-    groups: dict[str, dict[File, str]] = defaultdict(dict)
-    for file in files:
-        stem, suffix = split_suffix(file.name)
-        if suffix in volume_suffixes:
-            volumes.add(stem)
-        elif suffix in IMAGES and (not wanted or fnmatchcase(file.name.lower(), wanted)):
-            groups["#" if stem.isdecimal() else name_form(stem)][file] = stem
-    return [
-        list(stems)
-        for form, stems in groups.items()
-        if "#" in form and 2 * len(volumes.intersection(stems.values())) < len(stems)
-    ]
+    candidates = []
+    for pattern in (_WHOLE_NUMBER, _NUMBER):
+        found = [list(pattern.finditer(stem)) for stem in stems]
+        if len(set(map(len, found))) == 1:
+            candidates += [_signed(column) for column in zip(*found, strict=True)]
+        if not any("." in stem or "," in stem for stem in stems):
+            break
+
+    def fit(numbers: list[Decimal]) -> tuple:
+        ordered = sorted(set(numbers))
+        return len(ordered), _first_gap(ordered) is None, ordered[0] - ordered[-1]
+
+    return max(reversed(candidates), key=fit)
 
 
-def bscan_series(groups: list[list[File]]) -> Series:
-    """Choose the B-scans among `groups` of numbered images, and put them in order."""
-    main, *others = sorted(groups, key=lambda group: (-len(group), min(group)))
-    rivals = [group for group in others if len(group) > min(_MAX_STRAYS, len(main) // 3)]
-    if rivals:
-        return Series(
-            [file for group in (main, *rivals) for file in group],
-            f"the folder holds several series of images, such as {min(main).name} and "
-            f"{min(rivals[0]).name}. Give each its own folder, or choose one in the scanner "
-            'profile, as in bscan_names = "oct_*.png".',
-        )
-    numbered = sorted(zip(_positions(main), main, strict=True))
-    files = [file for _, file in numbered]
-    unreadable = (f"{file.name} {file.problem}" for file in files if file.problem)
-    return Series(files, next(unreadable, None) or _numbering_problem(numbered))
+def _signed(column: Sequence[re.Match[str]]) -> list[Decimal]:
+    """A dash that every name has after a word, as in scan-1, is no minus sign."""
+    first = column[0]
+    follows_a_word = first.start() and first.string[first.start() - 1] not in _BEFORE_A_SIGN
+    are_signs = len({match[1] for match in column}) > 1 or not follows_a_word
+    numbers = [Decimal(match[2].replace(",", ".")) for match in column]
+    negative = [are_signs and match[1] not in ("", "+") for match in column]
+    return [-number if minus else number for number, minus in zip(numbers, negative, strict=True)]
 
 
-def _positions(files: list[File]) -> list[int]:
-    """Return the number in each name that counts the B-scans, not a date or a channel."""
-    numbers = zip(*(_NUMBER.findall(file.name) for file in files), strict=True)
-    candidates = [list(map(int, column)) for column in numbers]
-    return max(reversed(candidates), key=lambda found: (len(set(found)), min(found) - max(found)))
+def step_of(ordered: Sequence[Decimal]) -> Decimal:
+    """Return the step in which distinct numbers count."""
+    steps = [following - number for number, following in pairwise(ordered)]
+    if len(ordered) < _LEAST_FOR_A_STEP and _last_digit(ordered) == 1:
+        return Decimal(1)
+    least = min(steps, default=None)
+    return median_low(step for step in steps if step < 2 * least) if least else Decimal(1)
 
 
-def _numbering_problem(numbered: list[tuple[int, File]]) -> str | None:
-    first, last = numbered[0][0], numbered[-1][0]
-    gap = None
-    for (number, file), (following, next_file) in pairwise(numbered):
+def _last_digit(numbers: Sequence[Decimal]) -> Decimal:
+    return Decimal(10) ** min(0, *(int(number.as_tuple().exponent) for number in numbers))
+
+
+def _first_gap(ordered: Sequence[Decimal]) -> Decimal | None:
+    """Steps may differ by rounding, as those of 9.3 do in 0, 9, 19 and 28."""
+    if ordered[-1] - ordered[0] == len(ordered) - 1 and _last_digit(ordered) == 1:
+        return None
+    step = step_of(ordered)
+    slack = min(max(_last_digit(ordered), step * _JITTER), step / 2)
+    uneven = (a for a, b in pairwise(ordered) if abs(b - a - step) > slack)
+    return next((number + step for number in uneven), None)
+
+
+def numbering_problem(numbered: Sequence[tuple[Decimal, str]]) -> str | None:
+    """Say what is wrong with a sorted series of numbers, each with its B-scan's name."""
+    for (number, name), (following, next_name) in pairwise(numbered):
         if number == following:
             return (
-                f"{file.name} and {next_file.name} are both B-scan {number}. "
-                "Keep one volume to a folder, and one file to a B-scan."
+                f"{name} and {next_name} are both B-scan {number}. "
+                "Keep each volume apart, with one image for each B-scan."
             )
-        if gap is None and following > number + 1:
-            gap = number + 1
+    ordered = [number for number, _ in numbered]
+    gap = _first_gap(ordered)
     if gap is None:
         return None
-    more = last - first - len(numbered)
+    first, last, step = ordered[0], ordered[-1], step_of(ordered)
+    found = f"found {first} to {last}" + (f" in steps of {step}" if step != 1 else "")
+    more = round((last - first) / step) - len(ordered)
+    if more < 0:
+        return f"the B-scans are unevenly spaced near {gap} ({found}). Number them 1, 2, 3."
     what, them = (f"and {more} more are", "them") if more else ("is", "it")
-    return (
-        f"B-scan {gap} {what} missing (found {first} to {last}). Copy {them} in and ingest again."
-    )
+    return f"B-scan {gap} {what} missing ({found}). Copy {them} in and ingest again."

@@ -3,11 +3,16 @@
 from fsdist.profile.layout import FileLayout
 
 TIFFS = frozenset({".tif", ".tiff"})
-IMAGES = TIFFS | {".bmp", ".png", ".jpg", ".jpeg", ".pgm"}
+_JPEG_2000 = {".jp2", ".j2k", ".j2c", ".jpf", ".jpx"}
+IMAGES = TIFFS | _JPEG_2000 | {".bmp", ".png", ".jpg", ".jpeg", ".pgm"}
 PRINTS = IMAGES | {".wsq"}
+DICOMS = frozenset({".dcm", ".dicom", ".ima"})
+ARCHIVES = frozenset({".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz"})
+RAW_GUESSES = (".bin", ".dat", ".img")
 ZARR = ".zarr"
 ZARR_MARKERS = frozenset({"zarr.json", ".zarray", ".zgroup"})
 
+# Each value names a module in `fsdist.readers.volumes.formats`.
 _FORMATS = {
     ".npy": "npy",
     ".npz": "npz",
@@ -16,11 +21,14 @@ _FORMATS = {
     ".h5": "hdf5",
     ".hdf5": "hdf5",
     ".hdf": "hdf5",
-    ".dcm": "dicom",
-    ".dicom": "dicom",
-    ".tif": "tiff",
-    ".tiff": "tiff",
+    ".nc": "hdf5",
+    ".nii": "nifti",
+    ".nii.gz": "nifti",
+    ".nrrd": "nrrd",
+    **dict.fromkeys(DICOMS, "dicom"),
+    **dict.fromkeys(TIFFS, "tiff"),
 }
+KNOWN = frozenset({*_FORMATS, *PRINTS, *RAW_GUESSES, ZARR})
 
 
 def volume_formats(layout: FileLayout) -> dict[str, str]:
@@ -28,7 +36,7 @@ def volume_formats(layout: FileLayout) -> dict[str, str]:
     if not layout.raw:
         return _FORMATS
     # Without a profile that describes raw files, these are more likely a scanner's side files.
-    raw = [layout.raw.suffix] if layout.raw.suffix else [".bin", ".dat", ".img"]
+    raw = [layout.raw.suffix] if layout.raw.suffix else RAW_GUESSES
     return _FORMATS | dict.fromkeys(raw, "raw")
 
 
@@ -40,4 +48,13 @@ def split_suffix(name: str) -> tuple[str, str]:
     stem, dot, suffix = name.rpartition(".")
     if not dot or name[0] == ".":
         return name, ""
-    return stem, "." + suffix.lower()
+    if suffix.lower() in ("gz", "bz2", "xz") and stem.lower().endswith((".nii", ".tar")):
+        stem = stem[:-4]
+    return stem, name[len(stem) :].lower()
+
+
+def without_archive_suffix(url: str) -> str:
+    """An archive stands for the folder that it would unpack into."""
+    folder, slash, name = url.rpartition("/")
+    stem, suffix = split_suffix(name)
+    return folder + slash + stem if suffix in ARCHIVES else url

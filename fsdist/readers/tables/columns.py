@@ -7,6 +7,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from fsdist.errors import FsdistError
+from fsdist.readers.limits import MAX_TABLE_COLUMNS
 from fsdist.readers.vocabulary import LABELS, SENSORS, SPLITS, material_name, squeezed
 from fsdist.variables import RESERVED, VARIABLES
 
@@ -16,6 +17,9 @@ _NO_VALUE = {"NA", "N/A", "n/a", "#N/A", "#DIV/0!", "#VALUE!", "NaN", "nan", "NU
 _NO_NUMBER = {"-", "–", "?", "None"}  # noqa: RUF001
 _NO_MATERIAL = {"", "none", "na", *(word for word, label in LABELS.items() if label == "live")}
 
+_TRUTHS = {"true": True, "false": False}
+
+_INFINITY = r"[+-]?(?i:inf|infinity)"
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _PADDED_OR_LONG = r"[+-]?(?:0\d.*|\d{16,})|\+.*|\d+[eE]\d+"  # 007, +4917, 12E3 and long IDs
 _THOUSANDS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
@@ -29,29 +33,44 @@ def column_name(heading: str) -> str:
     return name.lower() if name.lower() in VARIABLES else name
 
 
+def check_header(names: list[str]) -> None:
+    if len(names) > MAX_TABLE_COLUMNS:
+        raise FsdistError(f"{len(names):,} columns is past the limit of {MAX_TABLE_COLUMNS:,}.")
+    lowered = [name.lower() for name in names if name]
+    if twice := next((name for name in lowered if lowered.count(name) > 1), None):
+        raise FsdistError(f"two columns are called {twice}. Rename one.")
+
+
 def unreserved(name: str) -> str:
     """Keep a user's column apart from a result, or a dimension of the maps, of the same name."""
     return CLASH_PREFIX + name if name in RESERVED or name in ("x", "y") else name
 
 
-def typed_columns(table: pd.DataFrame) -> pd.DataFrame:
-    """Give each column of text its kind. Errors name a row by its index."""
+def typed_columns(table: pd.DataFrame, guess: bool = True) -> pd.DataFrame:
+    """Give the columns that fsdist knows their kind, and with `guess` all other columns of text.
+
+    Errors name a row by its index.
+    """
     typed = {}
     for heading, text in table.items():
         name = unreserved(str(heading))
         if name in typed:
             raise FsdistError(f"Two columns would be called {name}. Rename one.")
-        typed[name] = _typed(name, text)
+        typed[name] = _typed(name, text) if guess or name in VARIABLES else text
     return pd.DataFrame(typed, index=table.index)
 
 
 def _typed(name: str, text: pd.Series) -> pd.Series:
     if name not in VARIABLES:
+        words = text.mask(text.isin(_NO_VALUE)).str.lower()
+        if words.notna().any() and words.dropna().isin(_TRUTHS).all():
+            return words.map(_TRUTHS).astype("boolean")
         numbers = _numbers(text, identifiers=True)
         return text if numbers is None else numbers
     if VARIABLES[name].kind == "number":
         return _required_numbers(name, text.str.replace(r"(?i)\s*[dp]pi$", "", regex=True))
     spell = _SPELLINGS.get(name)
+    text = text.str.normalize("NFC")  # so that a subject typed on macOS is the same person
     if spell is None:
         return text
     text = text.mask(text.isin(_NO_VALUE | _NO_NUMBER))
@@ -81,9 +100,10 @@ def _numbers(text: pd.Series, *, identifiers: bool) -> pd.Series | None:
     ):
         return None  # 1,200 may be a thousand times 1.2
     given = given.str.replace(",", ".")
-    if not given.str.fullmatch(_NUMBER).all():
+    finite = given.str.fullmatch(_NUMBER)
+    if not (finite | (identifiers and finite.any() and given.str.fullmatch(_INFINITY))).all():
         return None
-    if identifiers and (given.empty or given.str.fullmatch(_PADDED_OR_LONG).any()):
+    if identifiers and (given.empty or given[finite].str.fullmatch(_PADDED_OR_LONG).any()):
         return None
     numbers = text.str.replace(",", ".").astype("float64")
     if identifiers and given.nunique() != numbers.nunique() and _look_like_versions(given):

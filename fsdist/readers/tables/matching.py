@@ -3,10 +3,14 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-_SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{0,5}/?$")
+from fsdist.readers.discovery.suffixes import KNOWN, split_suffix, without_archive_suffix
+
 _FORMULA_GUARD = re.compile(r"^'(?=[=+\-@])")  # as `export` writes such names to CSV
+
+# For each name, the paths that it may mean.
+_Readings = dict[str, tuple[str, str]]
 
 
 def match_scans(
@@ -14,70 +18,75 @@ def match_scans(
 ) -> list[str | None]:
     """Return the scan that each name stands for, or None where there is not exactly one.
 
-    A name may differ in case and slashes, and have a suffix. It may leave out folders if only
-    one scan ends that way, or start above `root`, the folder that the scans were ingested from.
+    A name may differ in case, Unicode form and slashes, and have a file's suffix. It may start
+    with the last folders of `root`, which the scans were ingested from. It may leave out folders
+    if only one scan ends that way, and no name of the table gives its scan's path in full.
     """
     known = set(scans)
     found = {name: name for name in names if name in known}
-    if left := set(names) - found.keys():
-        by_path = defaultdict(list)
-        for scan in known:
-            by_path[_plain(scan)].append(scan)
-        found |= _respelt(left, known, by_path)
-        # A looser match never competes with a row that names its scan in full.
-        taken = set(found.values())
-        loose = _with_more_folders(left - found.keys(), by_path, root, others_match=bool(found))
-        loose |= _with_fewer_folders(left - found.keys(), by_path)
-        found |= {name: scan for name, scan in loose.items() if scan not in taken}
+    if len(found) < len(set(names)):
+        readings = _readings(set(names))
+        for spell in (str, _composed, _plain):
+            by_path = defaultdict(list)
+            for scan in known:
+                by_path[spell(scan)].append(scan)
+            found = _look_up(readings, by_path, spell) | found
+        if root is not None:
+            found = _look_up(_below(root, readings), by_path, _plain) | found
+        # Where rows give whole paths, a short name is a whole path too, of a scan that is gone.
+        if not found:
+            found = _look_up(readings, _by_ending(by_path), _plain)
     return [found.get(name) for name in names]
 
 
+def _composed(path: str) -> str:
+    return unicodedata.normalize("NFC", path)
+
+
 def _plain(path: str) -> str:
-    parts = unicodedata.normalize("NFC", path).casefold().replace("\\", "/").split("/")
+    parts = _composed(_composed(path).casefold()).replace("\\", "/").split("/")
     return "/".join(part.strip() for part in parts if part not in ("", "."))
 
 
-def _readings(name: str) -> tuple[str, str]:
-    """A dot may start a suffix, or be part of the scan's name."""
-    path = _FORMULA_GUARD.sub("", name).replace("\\", "/")
-    return path, _SUFFIX.sub("", path)
+def _readings(names: set[str]) -> _Readings:
+    """A dot may start a suffix, or be part of the name, as in L1.old beside L1."""
+    paths = {name: _FORMULA_GUARD.sub("", name).replace("\\", "/").rstrip("/") for name in names}
+    suffixes = {name: split_suffix(path.rpartition("/")[2])[1] for name, path in paths.items()}
+    shared = set(suffixes.values())
+    # A scanner's own suffix shows by ending every name.
+    is_own = len(names) > 1 and len(shared) == 1 and min(shared)[1:2].isalpha()
+    return {
+        name: (path, path[: -len(suffixes[name])] if is_own or suffixes[name] in KNOWN else path)
+        for name, path in paths.items()
+    }
 
 
-def _the_scan(name: str, by_path: dict[str, list[str]]) -> str | None:
-    scans = next(filter(None, (by_path.get(_plain(path)) for path in _readings(name))), [])
-    return scans[0] if len(scans) == 1 else None
+def _look_up(
+    readings: _Readings, by_path: dict[str, list[str]], spell: Callable[[str], str]
+) -> dict[str, str]:
+    found = {
+        name: by_path.get(spell(whole)) or by_path.get(spell(stem), [])
+        for name, (whole, stem) in readings.items()
+    }
+    return {name: scans[0] for name, scans in found.items() if len(scans) == 1}
 
 
-def _respelt(names: set[str], known: set[str], by_path: dict[str, list[str]]) -> dict[str, str]:
-    def scan_of(name: str) -> str | None:
-        return next((p for p in _readings(name) if p in known), None) or _the_scan(name, by_path)
+def _below(root: str, readings: _Readings) -> _Readings:
+    """Cut the end of `root` off names. siteB/scans/1 is not the scan 1 of siteA/scans."""
+    spellings = (_plain(root).split("/"), _plain(without_archive_suffix(root)).split("/"))
+    ends = {"/".join(folders[cut:]) + "/" for folders in spellings for cut in range(len(folders))}
+    longest_first = sorted(ends, key=len, reverse=True)
+    below = {}
+    for name, paths in readings.items():
+        whole, stem = map(_plain, paths)
+        if end := next(filter(whole.startswith, longest_first), None):
+            below[name] = whole.removeprefix(end), stem.removeprefix(end)
+    return below
 
-    return {name: scan for name in names if (scan := scan_of(name))}
 
-
-def _with_fewer_folders(names: set[str], by_path: dict[str, list[str]]) -> dict[str, str]:
+def _by_ending(by_path: dict[str, list[str]]) -> dict[str, list[str]]:
     by_ending: dict[str, list[str]] = defaultdict(list)
-    for path, scans in by_path.items() if names else ():
+    for path, scans in by_path.items():
         while path := path.partition("/")[2]:
             by_ending[path] += scans
-    return {name: scan for name in names if (scan := _the_scan(name, by_ending))}
-
-
-def _with_more_folders(
-    names: set[str], by_path: dict[str, list[str]], root: str | None, others_match: bool
-) -> dict[str, str]:
-    """Testing/Live/1 is not the scan Live/1 of Training, so the extra folders must fit."""
-    by_start: dict[str, dict[str, str]] = defaultdict(dict)
-    for name in names:
-        parts = name.replace("\\", "/").split("/")
-        for cut in range(1, len(parts)):
-            if scan := _the_scan("/".join(parts[cut:]), by_path):
-                by_start[_plain("/".join(parts[:cut]))][name] = scan
-                break
-    starts = list(by_start)
-    if root is not None:
-        folder = _plain(root).rpartition("/")[2]
-        starts = [start for start in starts if start.rpartition("/")[2] == folder]
-    elif others_match:
-        return {}
-    return by_start[starts[0]] if len(starts) == 1 else {}
+    return by_ending

@@ -9,9 +9,10 @@ import pandas as pd
 
 from fsdist.errors import FsdistError
 from fsdist.locations import Location, filesystem, read_file
-from fsdist.readers.limits import MAX_TABLE_BYTES, MAX_TABLE_COLUMNS, MIB
-from fsdist.readers.tables.cells import Rows, readings
-from fsdist.readers.tables.columns import column_name, typed_columns
+from fsdist.readers.limits import MAX_TABLE_BYTES, MIB
+from fsdist.readers.tables.cells import WORKBOOK_STARTS, Rows, sheets
+from fsdist.readers.tables.columns import check_header, column_name, typed_columns
+from fsdist.readers.tables.frames import PARQUET_START, plain_columns, read_parquet
 from fsdist.readers.tables.matching import match_scans
 
 _MAX_TITLE_ROWS = 100
@@ -19,56 +20,97 @@ _MAX_TITLE_ROWS = 100
 NumberedRows = Iterator[tuple[int, list[str]]]
 
 
-def read_table(location: Location, key_columns: Sequence[str] = ("scan",)) -> pd.DataFrame:
+def read_table(
+    source: Location | pd.DataFrame, key_columns: Sequence[str] = ("scan",)
+) -> pd.DataFrame:
     """Read the table whose header holds `key_columns`, which come first and stay text.
 
-    Columns that fsdist knows get their kind and spelling, and the rest are numbers only where
-    that loses nothing. One that has a result's name becomes `user_<name>`.
+    Columns that fsdist knows get their kind and spelling. The rest keep their type in Parquet and
+    a DataFrame, and are otherwise numbers or booleans only where that loses nothing. One that has
+    a result's name becomes `user_<name>`. A blank cell is a missing value, and no row or named
+    column is dropped for holding only those.
     """
+    if isinstance(source, pd.DataFrame):
+        name, content = "The table", b""
+    else:
+        name, content = str(source), _content(source)
+    try:
+        if isinstance(source, pd.DataFrame):
+            cells = plain_columns(source, key_columns)
+        elif content.startswith(PARQUET_START):
+            cells = plain_columns(read_parquet(content), key_columns)
+        else:
+            cells = _all_sheets(content, key_columns)
+        keys = cells[list(key_columns)]
+        is_text = bool(content) and not content.startswith(PARQUET_START)
+        typed = typed_columns(cells.drop(columns=keys.columns), guess=is_text)
+    except FsdistError as error:
+        raise FsdistError(f"{name}: {error}") from None
+    except csv.Error as error:
+        raise FsdistError(f"{name}: a quote is left open or misplaced ({error}).") from None
+    return pd.concat([keys, typed], axis="columns").reset_index(drop=True)
+
+
+def _content(location: Location) -> bytes:
     fs, path = filesystem(location)
     if fs.isfile(path) and fs.size(path) > MAX_TABLE_BYTES:
         raise FsdistError(f"{location} is past the limit of {MAX_TABLE_BYTES // MIB} MiB.")
-    content = read_file(location)
-    try:
-        text = _text_table(*_find_header(readings(content), key_columns))
-        keys = text[list(key_columns)]
-        table = pd.concat([keys, typed_columns(text.drop(columns=keys.columns))], axis="columns")
-    except FsdistError as error:
-        raise FsdistError(f"{location}: {error}") from None
-    except csv.Error as error:
-        raise FsdistError(f"{location}: a quote is left open or misplaced ({error}).") from None
-    return table.reset_index(drop=True)
+    return read_file(location)
 
 
-def _find_header(ways: Iterator[Rows], keys: Sequence[str]) -> tuple[list[str], NumberedRows]:
-    """Return the header and the rows below it, from the reading that gives the most columns."""
+def _all_sheets(content: bytes, keys: Sequence[str]) -> pd.DataFrame:
+    """Return the rows of every visible sheet that has the table's header."""
+    tables, starts = {}, []
+    for sheet, ways in sheets(content).items():
+        header, start = _find_header(ways, keys)
+        starts += [start] if start else []
+        if header:
+            table = _text_table(*header)
+            tables[sheet] = table.set_axis(table.index + f" of {sheet}") if sheet else table
+    if not tables:
+        raise FsdistError(
+            f"no row has a column named {' and '.join(keys)}. "
+            + (f"It starts with {starts[0][:80]!r}." if starts else "It is empty.")
+            + (" Hidden sheets are not read." if content.startswith(WORKBOOK_STARTS) else "")
+        )
+    (first, model), *others = [item for item in tables.items() if len(item[1])] or tables.items()
+    spelt = {name.lower(): name for name in model}
+    for sheet, table in others:
+        # Rows would get blank cells in the columns that their sheet lacks, and blanks erase.
+        if set(table.columns.str.lower()) != spelt.keys():
+            raise FsdistError(
+                f"the sheets {first} and {sheet} both hold a table, with different columns. "
+                "Join them, hide one, or save each as a file of its own."
+            )
+    return pd.concat([model, *(t.rename(columns=lambda n: spelt[n.lower()]) for _, t in others)])
+
+
+def _find_header(
+    ways: list[Rows], keys: Sequence[str]
+) -> tuple[tuple[list[str], NumberedRows] | None, str]:
+    """Return the header and rows of the reading with the most columns, and the first text."""
     wanted = {key.lower(): key for key in keys}
     found = []
-    first_row = None
+    start = ""
     for rows in ways:
         numbered = enumerate(rows, 1)
         with suppress(csv.Error):  # quotes make no sense under the wrong delimiter
             for _, row in islice(numbered, _MAX_TITLE_ROWS):
                 cells = [cell.strip() for cell in row]
-                first_row = first_row or " ".join(cells).strip()
+                start = start or " ".join(cells).strip()
                 words = [cell.lstrip("# ").lower() for cell in cells]
                 if wanted.keys() <= set(words):
                     names = list(map(wanted.get, words, map(column_name, cells)))
                     found.append((names, numbered))
                     break
-    if not found:
-        raise FsdistError(
-            f"no row has a column named {' and '.join(keys)}. "
-            + (f"It starts with {first_row[:80]!r}." if first_row else "It is empty.")
-        )
-    return max(found, key=lambda header: sum(map(bool, header[0])))
+    return max(found, key=lambda header: sum(map(bool, header[0])), default=None), start
 
 
 def _text_table(names: list[str], numbered: NumberedRows) -> pd.DataFrame:
     """Return the cells with a row for each line that holds any, indexed as "line 7"."""
     while not names[-1]:
         names.pop()
-    _check_header(names)
+    check_header(names)
     header = [name.lower() for name in names]
     lines, rows = [], []
     for number, row in numbered:
@@ -84,18 +126,10 @@ def _text_table(names: list[str], numbered: NumberedRows) -> pd.DataFrame:
             lines.append(f"line {number}")
             rows.append(cells)
     unique = [name or f"column_{place}" for place, name in enumerate(names, 1)]
-    table = pd.DataFrame(rows, index=lines, columns=unique, dtype="str")
+    table = pd.DataFrame(rows, index=pd.Index(lines, dtype="str"), columns=unique, dtype="str")
     table = table.mask(table == "")
     blank = [u for u, name in zip(unique, names, strict=True) if not name and table[u].isna().all()]
     return table.drop(columns=blank)
-
-
-def _check_header(names: list[str]) -> None:
-    if len(names) > MAX_TABLE_COLUMNS:
-        raise FsdistError(f"{len(names):,} columns is past the limit of {MAX_TABLE_COLUMNS:,}.")
-    lowered = [name.lower() for name in names if name]
-    if twice := next((name for name in lowered if lowered.count(name) > 1), None):
-        raise FsdistError(f"two columns are called {twice}. Rename one.")
 
 
 def match_metadata(

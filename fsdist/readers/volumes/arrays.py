@@ -1,7 +1,7 @@
 """What the formats that hold named or chunked arrays share."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,10 @@ import numpy as np
 from fsdist.errors import ScanError
 from fsdist.profile.layout import FileLayout
 from fsdist.readers.limits import check_piece
-from fsdist.readers.planes import BATCH_BYTES, Planes
+from fsdist.readers.volumes.planes import BATCH_BYTES, Planes
 
 _NAMES_SHOWN = 8
+_AXIS_NAMES = {"depth": "z", "bscan": "y", "slow": "y", "ascan": "x", "fast": "x"}
 
 
 def volume_axes(shape: tuple[int, ...]) -> list[int]:
@@ -45,13 +46,21 @@ def _listed(shapes: Mapping[str, tuple[int, ...]]) -> str:
     return ", ".join(names + ["..."] * (len(shapes) > _NAMES_SHOWN)) or "no arrays"
 
 
-def named_axes(names: Any) -> str | None:
-    """Return the order of axes that a file states itself, where it calls them y, x and z."""
-    letters = [name for name in (str(name).lower() for name in names or ()) if name in set("yxz")]
-    return "".join(letters) if sorted(letters) == ["x", "y", "z"] else None
+def named_axes(names: Iterable[Any] | None, shape: tuple[int, ...]) -> str | None:
+    """Return the order of axes that a file states itself. Two of y, x and z tell the third."""
+    words = [str(name).lower().replace("-", "").replace("_", "") for name in names or ()]
+    if len(words) != len(shape):
+        return None
+    letters = [_AXIS_NAMES.get(words[axis], words[axis]) for axis in volume_axes(shape)]
+    if channels := {"c", "channel", "channels", "band"}.intersection(letters):
+        raise ScanError(f"its axis {channels.pop()} counts channels, so it holds no volume.")
+    missing = set("yxz").difference(letters)
+    if len(missing) > 1 or (missing and "z" in missing and letters[1:] == ["y", "x"]):
+        return None  # (frame, y, x) is how any stack of images is named
+    return "".join(letter if letter in set("yxz") else min(missing) for letter in letters)
 
 
-def chunked_planes(array: Any, chunks: tuple[int, ...], axes: str) -> Planes:
+def chunked_planes(array: Any, chunks: Sequence[int], axes: str) -> Planes:
     """Read an HDF5 or zarr array in bands of whole chunks, so that each is decoded once."""
     kept = volume_axes(array.shape)
     size = math.prod(array.shape) * array.dtype.itemsize
@@ -62,12 +71,13 @@ def chunked_planes(array: Any, chunks: tuple[int, ...], axes: str) -> Planes:
     check_piece(int(band_bytes[lead]), "one band of its chunks")
     along, order = kept[lead], [lead, *(axis for axis in range(3) if axis != lead)]
 
-    def blocks(count: int) -> Iterator[np.ndarray]:
+    def blocks(count: int, wanted: range) -> Iterator[np.ndarray]:
         step = max(1, count // chunks[along]) * chunks[along]
         index: list[Any] = [slice(None) if axis in kept else 0 for axis in range(array.ndim)]
-        for start in range(0, array.shape[along], step):
-            index[along] = slice(start, start + step)
+        for start in range(wanted.start - wanted.start % chunks[along], wanted.stop, step):
+            index[along] = slice(max(start, wanted.start), min(start + step, wanted.stop))
             yield array[tuple(index)].transpose(order)
 
     shape = tuple(array.shape[kept[axis]] for axis in order)
-    return Planes(shape, array.dtype, "".join(axes[axis] for axis in order), blocks)
+    seeks = band_bytes[lead] <= BATCH_BYTES and chunks[along] < array.shape[along]
+    return Planes(shape, array.dtype, "".join(axes[axis] for axis in order), blocks, seeks, axes)

@@ -26,7 +26,7 @@ def _fastest_axis(array: np.ndarray) -> int:
 
 
 def _copy_in_squares(target: np.ndarray, source: np.ndarray) -> None:
-    from fsdist.readers.squares import VECTOR_BYTES, transpose_squares
+    from fsdist.readers.volumes.squares import VECTOR_BYTES, transpose_squares
 
     side, bits = VECTOR_BYTES // source.itemsize, f"u{source.itemsize}"
     rows, columns = (size - size % side for size in target.shape[1:])

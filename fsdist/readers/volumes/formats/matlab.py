@@ -10,16 +10,17 @@ import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from fsdist.errors import ScanError
 from fsdist.profile.layout import FileLayout
-from fsdist.readers.formats.arrays import choose_array, volume_axes
-from fsdist.readers.formats.raw import contiguous_planes
 from fsdist.readers.limits import MIB
-from fsdist.readers.planes import ARRAY_AXES, Planes
+from fsdist.readers.volumes.arrays import choose_array, volume_axes
+from fsdist.readers.volumes.planes import ARRAY_AXES, Planes
+from fsdist.readers.volumes.runs import contiguous_planes, packed_planes
 
 _HDF5_SIGNATURE = b"\x89HDF"
 _HDF5_STARTS = (0, 512)  # Octave's and MATLAB's
@@ -47,12 +48,14 @@ class _Array(NamedTuple):
 def open_planes(file: BinaryIO, layout: FileLayout) -> Iterator[Planes]:
     head = file.read(1024)
     if any(head.startswith(_HDF5_SIGNATURE, start) for start in _HDF5_STARTS):
-        from fsdist.readers.formats import hdf5
+        from fsdist.readers.volumes.formats import hdf5
 
         with hdf5.open_planes(file, layout) as planes:
             yield planes
         return
     order = _BYTE_ORDERS.get(head[_HEADER_BYTES - 2 : _HEADER_BYTES])
+    if head.startswith((b"# Created by Octave", b"Octave-1-", b"\x1f\x8b")):
+        raise ScanError("it is in Octave's own format. Save it with -v7 or -hdf5.")
     if order is None:
         raise ScanError("it is not a MATLAB file of version 5 or later. Save it again.")
     arrays = dict(_variables(file, order))
@@ -60,24 +63,25 @@ def open_planes(file: BinaryIO, layout: FileLayout) -> Iterator[Planes]:
     shape = tuple(array.shape[axis] for axis in reversed(volume_axes(array.shape)))
     axes = (layout.axes or ARRAY_AXES)[::-1]
 
-    def blocks(count: int) -> Iterator[np.ndarray]:
-        stream = file if array.packed_at is None else _Inflating(file, array.packed_at)
-        yield from contiguous_planes(stream, array.offset, shape, array.dtype, axes).blocks(count)
-        while stream is not file and stream.read(MIB):
-            pass  # the checksum comes at the end
-
-    yield Planes(shape, array.dtype, axes, blocks)
+    if array.packed_at is None:
+        planes = contiguous_planes(file, array.offset, shape, array.dtype, axes)
+    else:
+        stream = partial(_Inflating, file, array.packed_at)
+        planes = packed_planes(stream, array.offset, shape, array.dtype, axes)
+    yield planes._replace(order=axes[::-1])
 
 
 def _variables(file: BinaryIO, order: str) -> Iterator[tuple[str, _Array]]:
     size = file.seek(0, io.SEEK_END)
     position = _HEADER_BYTES
-    while position < size:
+    while position + 8 <= size:  # fewer bytes are padding
         file.seek(position)
         kind, length = struct.unpack(order + "II", file.read(8))
         start, position = position + 8, position + 8 + length
         if position > size:
             raise ScanError("it is cut short. Copy it in again.")
+        if not length:
+            continue
         if kind == _COMPRESSED:
             stream = _Inflating(file, start)
             stream.seek(8)
@@ -137,11 +141,12 @@ class _Inflating(io.RawIOBase):
     """The zlib stream that starts at `offset` of a file, to be read forwards."""
 
     def __init__(self, file: BinaryIO, offset: int) -> None:
-        file.seek(offset)
-        self._file, self._zlib, self._position = file, zlib.decompressobj(), 0
+        self._file, self._offset = file, offset
+        self._zlib, self._position = zlib.decompressobj(), 0
 
     def readinto(self, buffer: Any) -> int:
         filled = 0
+        self._file.seek(self._offset)
         while filled < len(buffer) and not self._zlib.eof:
             packed = self._zlib.unconsumed_tail or self._file.read(MIB // 4)
             piece = self._zlib.decompress(packed, min(MIB, len(buffer) - filled))
@@ -149,7 +154,7 @@ class _Inflating(io.RawIOBase):
                 raise ScanError("it is cut short. Copy it in again.")
             buffer[filled : filled + len(piece)] = piece
             filled += len(piece)
-        self._position += filled
+        self._position, self._offset = self._position + filled, self._file.tell()
         return filled
 
     def tell(self) -> int:

@@ -4,13 +4,14 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
 from fsdist.errors import ScanError
 from fsdist.profile.layout import FileLayout
-from fsdist.readers.planes import ARRAY_AXES, Planes
+from fsdist.readers.volumes.planes import ARRAY_AXES, Planes
+from fsdist.readers.volumes.runs import contiguous_planes
 
 
 @contextmanager
@@ -31,19 +32,3 @@ def open_planes(file: BinaryIO, layout: FileLayout) -> Iterator[Planes]:
             "Copy it in again, or correct shape and raw in the profile."
         )
     yield contiguous_planes(file, layout.raw.header_bytes, shape, dtype, axes)
-
-
-def contiguous_planes(
-    file: Any, offset: int, shape: tuple[int, ...], dtype: np.dtype, axes: str
-) -> Planes:
-    """Read voxels that follow each other from `offset`. Mapping them would hold their pages."""
-
-    def blocks(count: int) -> Iterator[np.ndarray]:
-        file.seek(offset)
-        for start in range(0, shape[0], count):
-            block = np.empty((min(count, shape[0] - start), *shape[1:]), dtype)
-            if file.readinto(block.reshape(-1).view(np.uint8).data) < block.nbytes:
-                raise ScanError("it is cut short. Copy it in again.")
-            yield block
-
-    return Planes(shape, dtype, axes, blocks)

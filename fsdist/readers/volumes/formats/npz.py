@@ -3,12 +3,14 @@
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import BinaryIO
 
 from fsdist.profile.layout import FileLayout
-from fsdist.readers.formats import npy
-from fsdist.readers.formats.arrays import choose_array
-from fsdist.readers.planes import Planes
+from fsdist.readers.volumes.arrays import choose_array
+from fsdist.readers.volumes.formats import npy
+from fsdist.readers.volumes.planes import Planes
+from fsdist.readers.volumes.runs import packed_planes
 
 
 @contextmanager
@@ -19,8 +21,5 @@ def open_planes(file: BinaryIO, layout: FileLayout) -> Iterator[Planes]:
             for name in archive.namelist()
             if name.endswith(".npy")
         }
-        with (
-            archive.open(choose_array(shapes, layout) + ".npy") as member,
-            npy.open_planes(member, layout) as planes,
-        ):
-            yield planes
+        member = partial(archive.open, choose_array(shapes, layout) + ".npy")
+        yield npy.described_by_header(member(), layout, partial(packed_planes, member))

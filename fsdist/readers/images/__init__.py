@@ -1,0 +1,1 @@
+"""One image file to its grey levels."""
