@@ -1,10 +1,11 @@
 """Any input as a volume along (y, x, z), read slab by slab."""
 
 import math
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from importlib import import_module
+from itertools import islice
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from fsdist.readers.limits import GIB, MAX_AXIS_VOXELS, MAX_BSCAN_PIXELS, MAX_VO
 from fsdist.readers.storage import storage_of
 from fsdist.readers.storage.base import Storage
 from fsdist.readers.volumes.planes import ARRAY_AXES, Planes, batches, flipped, regrouped
+
+_HEADERS_TRIED = 3  # in case the first files are damaged
 
 
 class Volume:
@@ -75,6 +78,17 @@ def open_volume(
             volume = Volume(_planes(source, layout, storage, opened), source.url, layout, opened)
             _check(volume, layout)
         yield volume
+
+
+def first_voxel_um(
+    inputs: Iterable[Input], layout: FileLayout
+) -> tuple[float, float, float] | None:
+    """Return the voxel size that the first few inputs' headers state, if one does."""
+    for one in islice((one for one in inputs if not one.problem), _HEADERS_TRIED):
+        with suppress(ScanError), open_volume(one, layout) as volume:
+            if volume.voxel_um:
+                return volume.voxel_um
+    return None
 
 
 def format_of(source: Input, layout: FileLayout) -> str:
