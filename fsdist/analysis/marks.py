@@ -12,7 +12,7 @@ from fsdist.store.table import read_table
 
 DEFAULT_COLUMNS = ("mark", "truth")  # as the report and the simulator name them
 
-_IS_GOOD = {
+IS_GOOD = {
     **dict.fromkeys(("good", "ok", "acceptable", "accept", "accepted", "pass"), True),
     **dict.fromkeys(("bad", "unacceptable", "reject", "rejected", "fail"), False),
     **dict.fromkeys(("true", "yes", "1", "1.0"), True),
@@ -46,12 +46,12 @@ def good_or_bad(
         if unknown:
             notes.append(f"{len(unknown)} marks name no scan of the store, such as {unknown[0]}.")
     words = source[_column(source, labels)].dropna().astype("str").str.strip().str.lower()
-    if strange := sorted(set(words) - _IS_GOOD.keys()):
+    if strange := sorted(set(words) - IS_GOOD.keys()):
         raise FsdistError(
             f"The labels must be good or bad (or 1 for good and 0 for bad), but {words.name} "
             f"holds {', '.join(map(repr, strange[:4]))}. Leave a cell empty for no label."
         )
-    good = words[is_among(words.index, scans.index)].map(_IS_GOOD).astype(bool)
+    good = words[is_among(words.index, scans.index)].map(IS_GOOD).astype(bool)
     if left_out := len(words) - len(good):
         notes.append(f"{left_out} labelled scans are left out: not chosen, or not judged.")
     if good.nunique() < 2:
