@@ -1,6 +1,6 @@
 # One image for the driver, the scheduler and the workers. From the project's root:
 #
-#     docker build -f deploy/Dockerfile -t fsdist:0.1.0 .
+#     docker build -f deploy/Dockerfile -t fsdist:0.2.0 .
 
 FROM python:3.12-slim AS build
 # For example "[s3,deep]".

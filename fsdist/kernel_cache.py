@@ -27,7 +27,7 @@ def cache_folder() -> Path | None:
         with suppress(OSError):
             candidate.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             folder = candidate.parent.resolve() / candidate.name
-            if all(map(_keeps_its_entries, folder.parents)):
+            if _is_in_safe_place(folder):
                 folder.mkdir(mode=0o700, exist_ok=True)
                 if _is_private(folder):
                     tempfile.TemporaryFile(dir=folder).close()
@@ -46,40 +46,42 @@ def give_notice() -> None:
     if command and folder:
         last = folder / "last-notice"
         with suppress(OSError):
-            if not last.exists() or last.read_text() != command:
-                last.write_text(command)
+            if not last.exists() or last.read_bytes() != command.encode():
+                last.write_bytes(command.encode())
                 # On a terminal it takes the place of the progress bar, which moves a line down.
                 print("\r" * sys.stderr.isatty() + _NOTICE, file=sys.stderr, flush=True)
 
 
 def _candidates() -> Iterator[Path]:
-    name = "fsdist-kernels" if sys.platform == "win32" else f"fsdist-kernels-{os.getuid()}"
-    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
-        yield Path(chosen, name)
-    if sys.platform == "win32":
-        # Modes say nothing there of who may write. This folder is the user's own by design.
-        if own := os.environ.get("LOCALAPPDATA"):
-            yield Path(own, name)
-    else:
-        yield Path(__file__).parent / "__pycache__" / name
-        if (own := os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))[0] == "/":
-            yield Path(own, name)
-        with suppress(FileNotFoundError):
-            yield Path(tempfile.gettempdir(), name)
+    name = f"fsdist-kernels-{_user() or 0}"
+    # On Windows the package's folder comes later, as its paths could pass 260 characters.
+    for variable in ("NUMBA_CACHE_DIR", "LOCALAPPDATA"):
+        if chosen := os.environ.get(variable):
+            yield Path(chosen, name)
+    yield Path(__file__).parent / "__pycache__" / name
+    own = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+    if own.is_absolute():
+        yield own / name
+    with suppress(FileNotFoundError):
+        yield Path(tempfile.gettempdir(), name)
+
+
+def _user() -> int | None:
+    return os.getuid() if hasattr(os, "getuid") else None
+
+
+def _is_in_safe_place(folder: Path) -> bool:
+    """Whether nobody but this user and root could put another folder in its place."""
+    if _user() is None:  # Windows has no such modes, but closes each user's profile to the others.
+        return folder.is_relative_to(os.path.realpath(os.path.expanduser("~")))
+    return all(
+        above.st_uid in (0, _user())
+        and (not above.st_mode & _OTHERS_WRITE or above.st_mode & stat.S_ISVTX)
+        for above in map(os.stat, folder.parents)
+    )
 
 
 def _is_private(folder: Path) -> bool:
-    if sys.platform == "win32":
-        return True
     found = folder.lstat()
-    is_closed = not found.st_mode & (stat.S_IRWXG | stat.S_IRWXO)
-    return stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid() and is_closed
-
-
-def _keeps_its_entries(folder: Path) -> bool:
-    """Whether only this user and root can rename what this user puts in `folder`."""
-    if sys.platform == "win32":
-        return True
-    found = folder.stat()
-    is_guarded = not found.st_mode & _OTHERS_WRITE or bool(found.st_mode & stat.S_ISVTX)
-    return found.st_uid in (0, os.getuid()) and is_guarded
+    is_own = found.st_uid == _user() and not found.st_mode & (stat.S_IRWXG | stat.S_IRWXO)
+    return stat.S_ISDIR(found.st_mode) and (is_own or _user() is None)

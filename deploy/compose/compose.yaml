@@ -20,7 +20,7 @@ x-confined: &confined
 
 x-fsdist: &fsdist
   <<: *confined
-  image: fsdist:0.1.0
+  image: fsdist:0.2.0
   pull_policy: never
 
 x-s3: &s3

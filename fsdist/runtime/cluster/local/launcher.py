@@ -26,6 +26,7 @@ class Launcher:
     """A new Python that runs `supervisor.main`, and so never the user's script again."""
 
     def __init__(self) -> None:
+        self._surroundings = _surroundings()
         variables = {name: str(value) for name, value in WORKER_VARIABLES.items()} | os.environ
         variables["PYTHONPATH"] = os.pathsep.join(_search_path())
         # Windows hands on no ignored signal, but a new process group there is deaf to Ctrl-C.
@@ -42,6 +43,11 @@ class Launcher:
     @property
     def has_ended(self) -> bool:
         return self._process.poll() is not None
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the driver's variables or folder have changed, which workers must share."""
+        return self._surroundings != _surroundings()
 
     def prepare(self) -> None:
         """Have it import the parts of fsdist that the driver has, which are those of the job."""
@@ -80,7 +86,16 @@ def start_early() -> None:
 
 def take_launcher() -> Launcher:
     """Return the launcher that was started early, or else a new one."""
-    return _started_early.pop() if _started_early else Launcher()
+    if _started_early:
+        launcher = _started_early.pop()
+        if not launcher.is_outdated:
+            return launcher
+        launcher.close()
+    return Launcher()
+
+
+def _surroundings() -> tuple[dict[str, str], str]:
+    return dict(os.environ), os.getcwd()
 
 
 def _search_path() -> list[str]:

@@ -24,7 +24,7 @@ import psutil
 from fsdist.runtime.cluster.settings import DASK_SETTINGS, HTTP_ADDRESS, dask_log_level
 
 # Windows cannot fork, and the system libraries of macOS do not survive it.
-_FORKS = sys.platform == "linux"
+_FORKS = hasattr(os, "fork") and sys.platform == "linux"
 _LIKELY_NEEDED = ["distributed", "fsdist.runtime.runs", "fsdist.compiling"]
 _CHECK_SECONDS = 0.1
 # As for dask's nanny: a little below the limit, so that the system does not act first.
