@@ -48,7 +48,8 @@ def jobqueue_client(queue: JobQueue) -> Iterator[Client]:
         fleet = Fleet(queue, folder, cluster.scheduler)
         stack.callback(lambda: _clear(folder, keep_logs=queue.keep_logs or fleet.had_failure))
         (folder / KEYS_FILE).touch(mode=0o600)
-        (folder / KEYS_FILE).write_text(security.tls_worker_cert + security.tls_worker_key)
+        keys = security.tls_worker_cert + security.tls_worker_key
+        (folder / KEYS_FILE).write_text(keys, encoding="ascii")
         stack.callback(cluster.sync, fleet.disband)
         with watched(client, fleet.tend, _TEND_SECONDS):
             yield client

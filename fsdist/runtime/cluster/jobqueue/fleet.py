@@ -169,7 +169,7 @@ class Fleet:
     def _obituary(self, name: str, state: str | None) -> str:
         log = self._folder / (name + LOG_SUFFIX)
         with suppress(OSError):
-            lines = log.read_text(errors="replace").strip().splitlines() or ["(no output)"]
+            lines = log.read_text("utf-8", "replace").strip().splitlines() or ["(no output)"]
             return f"Jobs end before their workers join. {log} ends with: {lines[-1][:300]}"
         return (
             f"Jobs do not start: {state}. Check the [jobqueue] table, and that the nodes can "
