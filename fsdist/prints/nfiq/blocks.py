@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fsdist.prints.images import Grey
-
-from .compiling import subroutine
-from .rounding import rounded
+from fsdist.prints.nfiq.compiling import subroutine
+from fsdist.prints.nfiq.rounding import rounded
 
 BLOCK = 8
 DIRECTIONS = 16

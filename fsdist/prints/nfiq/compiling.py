@@ -4,7 +4,9 @@ They allocate nothing: their callers bring the arrays. That lets numba leave out
 counting, which makes them quicker both to compile and to run.
 """
 
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 from numba.extending import register_jitable
@@ -14,8 +16,13 @@ import fsdist.compiling
 Function = TypeVar("Function", bound=Callable)
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+_SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py")))))
 
-kernel = fsdist.compiling.kernel(**_OPTIONS)
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and again when a subroutine in any folder changes."""
+    function.__qualname__ += f"_{_SOURCES:08x}"
+    return fsdist.compiling.kernel(**_OPTIONS)(function)
 
 
 def subroutine(function: Function) -> Function:

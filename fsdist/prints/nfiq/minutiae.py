@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .blocks import DIRECTIONS, Binary
-from .compiling import subroutine
-from .contours import Point
-from .rounding import rounded
+from fsdist.prints.nfiq.blocks import DIRECTIONS, Binary
+from fsdist.prints.nfiq.candidates.contours import Point
+from fsdist.prints.nfiq.compiling import subroutine
+from fsdist.prints.nfiq.rounding import rounded
 
 # A minutia's kind is the colour of its pixel: a bifurcation is where a valley ends.
 BIFURCATION, RIDGE_ENDING = 0, 1

@@ -6,7 +6,7 @@ from importlib.resources import files
 import numpy as np
 from numpy.typing import NDArray
 
-from .quality import BEST_QUALITY
+from fsdist.prints.nfiq.maps.quality import BEST_QUALITY
 
 WORST_CLASS = 5
 
@@ -16,7 +16,9 @@ _LEAST_MINUTIAE = 6
 # Single precision, as NIST has it.
 _TRAINED = {
     name: np.array(values, np.float32)
-    for name, values in tomllib.loads((files(__package__) / "network.toml").read_text()).items()
+    for name, values in tomllib.loads(
+        (files(__package__) / "network.toml").read_text(encoding="utf-8")
+    ).items()
 }
 
 

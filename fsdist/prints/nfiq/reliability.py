@@ -4,10 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fsdist.prints.images import Grey
-
-from .blocks import flush_block
-from .compiling import kernel
-from .minutiae import Minutiae
+from fsdist.prints.nfiq.blocks import flush_block
+from fsdist.prints.nfiq.compiling import kernel
+from fsdist.prints.nfiq.minutiae import Minutiae
 
 _RADIUS = 11  # pixels
 _IDEAL_MEAN, _IDEAL_DEVIATION = 127, 64

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .compiling import subroutine
+from fsdist.prints.nfiq.compiling import subroutine
 
 QUANTA = 16384
 

@@ -11,19 +11,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from fsdist.errors import ScanError
 from fsdist.prints.images import Grey, as_grey, resample
-
-from .binarisation import binarise
-from .blocks import BLOCK, Binary, BlockMaps, working_image
-from .contrast import low_contrast_windows
-from .detection import detect_minutiae
-from .directions import estimate_directions
-from .flow import clean_directions
-from .minutiae import Minutiae
-from .network import WORST_CLASS, classify, network_inputs
-from .quality import describe_blocks
-from .reliability import reliabilities
-from .removal import remove_false_minutiae
-from .windows import Windows
+from fsdist.prints.nfiq.blocks import BLOCK, Binary, BlockMaps, working_image
+from fsdist.prints.nfiq.candidates.detection import detect_minutiae
+from fsdist.prints.nfiq.maps.binarisation import binarise
+from fsdist.prints.nfiq.maps.contrast import low_contrast_windows
+from fsdist.prints.nfiq.maps.directions import estimate_directions
+from fsdist.prints.nfiq.maps.flow import clean_directions
+from fsdist.prints.nfiq.maps.quality import describe_blocks
+from fsdist.prints.nfiq.maps.windows import Windows
+from fsdist.prints.nfiq.minutiae import Minutiae
+from fsdist.prints.nfiq.network import WORST_CLASS, classify, network_inputs
+from fsdist.prints.nfiq.reliability import reliabilities
+from fsdist.prints.nfiq.removal.passes import remove_false_minutiae
 
 PPI = 500
 LONGEST_SIDE = 16_000  # pixels, or 81 cm; the search for pairs grows with the square of the width
@@ -45,8 +44,22 @@ class Analysis(NamedTuple):
 def nfiq(image: ArrayLike, ppi: float = PPI) -> int:
     """Return the NFIQ 1 class of a print with dark ridges, from 1 (best) to 5 (worst).
 
-    An image at another resolution is resampled to 500 ppi. A blank or tiny one is class 5.
-    Raises ScanError for what is no image, is far too large, or has no sensor's resolution.
+    Parameters
+    ----------
+    image : array_like
+        One print, grey or in colour. A blank or tiny one is class 5.
+    ppi : float
+        Its resolution in pixels per inch. It is resampled to 500.
+
+    Raises
+    ------
+    ScanError
+        For what is no image, is far too large, or has no sensor's resolution.
+
+    Examples
+    --------
+    >>> fsdist.nfiq(np.full((300, 300), 255, np.uint8))
+    5
     """
     grey = resample(as_grey(image), ppi, PPI)
     if min(grey.shape) <= 2 * BLOCK:  # every block lies on the margin, which never counts

@@ -7,14 +7,15 @@ from numpy.testing import assert_array_equal
 from scipy.ndimage import gaussian_filter
 
 from fsdist.errors import ScanError
-from fsdist.prints.nfiq import detection, nfiq
-from fsdist.prints.nfiq.binarisation import binarise
+from fsdist.prints.nfiq import nfiq
 from fsdist.prints.nfiq.blocks import INVALID, PADDING, turned_grid, working_image
-from fsdist.prints.nfiq.contrast import low_contrast_windows
-from fsdist.prints.nfiq.flow import clean_directions
+from fsdist.prints.nfiq.candidates import detection
+from fsdist.prints.nfiq.maps.binarisation import binarise
+from fsdist.prints.nfiq.maps.contrast import low_contrast_windows
+from fsdist.prints.nfiq.maps.flow import clean_directions
+from fsdist.prints.nfiq.maps.windows import Windows
 from fsdist.prints.nfiq.minutiae import BIFURCATION, RIDGE_ENDING
 from fsdist.prints.nfiq.stages import LONGEST_SIDE, analyse
-from fsdist.prints.nfiq.windows import Windows
 
 seeds = st.integers(0, 2**32 - 1)
 shapes = st.tuples(st.integers(17, 90), st.integers(17, 90))

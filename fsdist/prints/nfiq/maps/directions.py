@@ -8,11 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fsdist.prints.images import Grey
-
-from .blocks import DIRECTIONS, INVALID, DirectionMap, Flags, Integers, turned_grid
-from .compiling import kernel, subroutine
-from .sums import sum_samples
-from .windows import WINDOW, Windows
+from fsdist.prints.nfiq.blocks import (
+    DIRECTIONS,
+    INVALID,
+    DirectionMap,
+    Flags,
+    Integers,
+    turned_grid,
+)
+from fsdist.prints.nfiq.compiling import kernel, subroutine
+from fsdist.prints.nfiq.maps.sums import sum_samples
+from fsdist.prints.nfiq.maps.windows import WINDOW, Windows
 
 Powers = NDArray[np.float64]
 

@@ -2,9 +2,8 @@
 
 import math
 
-from .blocks import Binary
-from .compiling import subroutine
-from .contours import (
+from fsdist.prints.nfiq.blocks import Binary
+from fsdist.prints.nfiq.candidates.contours import (
     ANTICLOCKWISE,
     CLOCKWISE,
     FULL,
@@ -15,9 +14,10 @@ from .contours import (
     point_at,
     trace,
 )
-from .loops import encloses_own_colour, erase
-from .minutiae import VECTOR_ANGLES, Minutia, heading, move, point_of
-from .rounding import quantised
+from fsdist.prints.nfiq.candidates.loops import encloses_own_colour, erase
+from fsdist.prints.nfiq.compiling import subroutine
+from fsdist.prints.nfiq.minutiae import VECTOR_ANGLES, Minutia, heading, move, point_of
+from fsdist.prints.nfiq.rounding import quantised
 
 _STEPS_EACH_WAY = 14
 _ARM = 7  # steps from a corner to the ends of its two arms

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .blocks import (
+from fsdist.prints.nfiq.blocks import (
     DIRECTIONS,
     INVALID,
     BlockMaps,

@@ -4,12 +4,20 @@ import math
 
 import numpy as np
 
-from .blocks import Binary, Flags
-from .compiling import kernel, subroutine
-from .contours import ANTICLOCKWISE, CLOCKWISE, FULL, HIT, VOID, squared_distance, trace
-from .lines import colour_changes
-from .minutiae import BIFURCATION, Minutia, Minutiae, is_erased, point_of
-from .rounding import quantised
+from fsdist.prints.nfiq.blocks import Binary, Flags
+from fsdist.prints.nfiq.candidates.contours import (
+    ANTICLOCKWISE,
+    CLOCKWISE,
+    FULL,
+    HIT,
+    VOID,
+    squared_distance,
+    trace,
+)
+from fsdist.prints.nfiq.candidates.lines import colour_changes
+from fsdist.prints.nfiq.compiling import kernel, subroutine
+from fsdist.prints.nfiq.minutiae import BIFURCATION, Minutia, Minutiae, is_erased, point_of
+from fsdist.prints.nfiq.rounding import quantised
 
 _LONGEST_RIM_OF_A_HOLE = 15  # steps
 

@@ -1,9 +1,9 @@
 """Straight lines across the binary image."""
 
-from .blocks import Binary
-from .compiling import subroutine
-from .contours import Point, pixels_apart
-from .rounding import quantised
+from fsdist.prints.nfiq.blocks import Binary
+from fsdist.prints.nfiq.candidates.contours import Point, pixels_apart
+from fsdist.prints.nfiq.compiling import subroutine
+from fsdist.prints.nfiq.rounding import quantised
 
 
 @subroutine

@@ -4,10 +4,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .blocks import Binary, Flags, Integers, steps_apart
-from .compiling import subroutine
-from .contours import ANTICLOCKWISE, CLOCKWISE, pixels_apart, same_pixel, steps_to
-from .minutiae import FULL_TURN, MINUTIA, Minutia, Minutiae, point_of
+from fsdist.prints.nfiq.blocks import Binary, Flags, Integers, steps_apart
+from fsdist.prints.nfiq.candidates.contours import (
+    ANTICLOCKWISE,
+    CLOCKWISE,
+    pixels_apart,
+    same_pixel,
+    steps_to,
+)
+from fsdist.prints.nfiq.compiling import subroutine
+from fsdist.prints.nfiq.minutiae import FULL_TURN, MINUTIA, Minutia, Minutiae, point_of
 
 _REACH = 9  # pixels each way
 _MOST_DIRECTION_STEPS = 4

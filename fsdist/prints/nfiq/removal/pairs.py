@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from .blocks import Binary, Flags, steps_apart
-from .compiling import kernel, subroutine
-from .contours import (
+from fsdist.prints.nfiq.blocks import Binary, Flags, steps_apart
+from fsdist.prints.nfiq.candidates.contours import (
     ANTICLOCKWISE,
     CLOCKWISE,
     Contour,
@@ -14,9 +13,18 @@ from .contours import (
     squared_distance,
     steps_to,
 )
-from .lines import colour_changes
-from .loops import erase
-from .minutiae import FULL_TURN, HALF_TURN, Minutia, Minutiae, heading, is_erased, point_of
+from fsdist.prints.nfiq.candidates.lines import colour_changes
+from fsdist.prints.nfiq.candidates.loops import erase
+from fsdist.prints.nfiq.compiling import kernel, subroutine
+from fsdist.prints.nfiq.minutiae import (
+    FULL_TURN,
+    HALF_TURN,
+    Minutia,
+    Minutiae,
+    heading,
+    is_erased,
+    point_of,
+)
 
 ISLANDS, HOOKS, OVERLAPS = range(3)
 _REACH = (16, 16, 8)  # pixels, for each of those

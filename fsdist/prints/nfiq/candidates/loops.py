@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .blocks import Binary
-from .compiling import subroutine
-from .contours import AROUND_X, AROUND_Y, Contour
+from fsdist.prints.nfiq.blocks import Binary
+from fsdist.prints.nfiq.candidates.contours import AROUND_X, AROUND_Y, Contour
+from fsdist.prints.nfiq.compiling import subroutine
 
 _NONE = -1
 

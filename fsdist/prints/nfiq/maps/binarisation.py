@@ -8,10 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fsdist.prints.images import Grey
-
-from .blocks import BLOCK, DIRECTIONS, INVALID, PADDING, Binary, DirectionMap, turned_grid
-from .compiling import kernel, subroutine
-from .sums import sum_samples
+from fsdist.prints.nfiq.blocks import (
+    BLOCK,
+    DIRECTIONS,
+    INVALID,
+    PADDING,
+    Binary,
+    DirectionMap,
+    turned_grid,
+)
+from fsdist.prints.nfiq.compiling import kernel, subroutine
+from fsdist.prints.nfiq.maps.sums import sum_samples
 
 _LINES, _LINE_LENGTH = 9, 7
 _REACH = 5  # of the turned grid from its centre

@@ -4,9 +4,17 @@ from functools import lru_cache
 
 import numpy as np
 
-from .blocks import DIRECTIONS, INVALID, DirectionMap, Flags, Integers, framed, steps_apart
-from .compiling import kernel, subroutine
-from .rounding import QUANTA, nearest, quantised
+from fsdist.prints.nfiq.blocks import (
+    DIRECTIONS,
+    INVALID,
+    DirectionMap,
+    Flags,
+    Integers,
+    framed,
+    steps_apart,
+)
+from fsdist.prints.nfiq.compiling import kernel, subroutine
+from fsdist.prints.nfiq.rounding import QUANTA, nearest, quantised
 
 _LEAST_NEIGHBOURS = 3
 _LEAST_NEIGHBOURS_TO_FILL = 7

@@ -3,9 +3,8 @@
 Where a ridge truly ends, the two ridges beside it close in on the space that it leaves.
 """
 
-from .blocks import Binary, Flags
-from .compiling import kernel, subroutine
-from .contours import (
+from fsdist.prints.nfiq.blocks import Binary, Flags
+from fsdist.prints.nfiq.candidates.contours import (
     ANTICLOCKWISE,
     CLOCKWISE,
     EAST,
@@ -18,8 +17,9 @@ from .contours import (
     squared_distance,
     trace,
 )
-from .minutiae import COSINES, SINES, Minutia, Minutiae
-from .rounding import nearest, rounded
+from fsdist.prints.nfiq.compiling import kernel, subroutine
+from fsdist.prints.nfiq.minutiae import COSINES, SINES, Minutia, Minutiae
+from fsdist.prints.nfiq.rounding import nearest, rounded
 
 _PROBE_DISTANCE = 3  # pixels past the tip
 _RAY_LENGTH = 12  # pixels

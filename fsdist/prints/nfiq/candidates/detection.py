@@ -6,12 +6,19 @@ ridge or valley that the other lacks, that ridge or valley ends.
 
 import numpy as np
 
-from .bends import CONTOUR_POINTS, move_to_tip
-from .blocks import INVALID, Binary, BlockMaps, DirectionMap, Flags, flush_block
-from .compiling import kernel, subroutine
-from .contours import EAST, NORTH, SOUTH, WEST, Contour, Point, across
-from .minutiae import BIFURCATION, HALF_TURN, RIDGE_ENDING, Minutia, Minutiae, move
-from .twins import Register, admit
+from fsdist.prints.nfiq.blocks import INVALID, Binary, BlockMaps, DirectionMap, Flags, flush_block
+from fsdist.prints.nfiq.candidates.bends import CONTOUR_POINTS, move_to_tip
+from fsdist.prints.nfiq.candidates.contours import EAST, NORTH, SOUTH, WEST, Contour, Point, across
+from fsdist.prints.nfiq.candidates.twins import Register, admit
+from fsdist.prints.nfiq.compiling import kernel, subroutine
+from fsdist.prints.nfiq.minutiae import (
+    BIFURCATION,
+    HALF_TURN,
+    RIDGE_ENDING,
+    Minutia,
+    Minutiae,
+    move,
+)
 
 _PIXELS_PER_CANDIDATE = 64  # a first guess at the room needed; a poor print has about 100
 _OUT_OF_ROOM = -1

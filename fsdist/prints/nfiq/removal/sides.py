@@ -5,11 +5,19 @@ Depth is measured along the minutia's direction, so a true tip is the one dip in
 
 import numpy as np
 
-from .blocks import Binary, Flags
-from .compiling import kernel, subroutine
-from .contours import ANTICLOCKWISE, CLOCKWISE, FULL, Contour, list_points, point_at, trace
-from .minutiae import COSINES, SINES, Minutiae, move, point_of
-from .rounding import rounded
+from fsdist.prints.nfiq.blocks import Binary, Flags
+from fsdist.prints.nfiq.candidates.contours import (
+    ANTICLOCKWISE,
+    CLOCKWISE,
+    FULL,
+    Contour,
+    list_points,
+    point_at,
+    trace,
+)
+from fsdist.prints.nfiq.compiling import kernel, subroutine
+from fsdist.prints.nfiq.minutiae import COSINES, SINES, Minutiae, move, point_of
+from fsdist.prints.nfiq.rounding import rounded
 
 _STEPS_EACH_WAY = 7
 _NO_TIP = -1

@@ -2,13 +2,22 @@
 
 import numpy as np
 
-from .blocks import BLOCK, INVALID, Binary, BlockMaps, DirectionMap, Flags, framed, neighbours
-from .minutiae import COSINES, SINES, Minutiae
-from .pairs import HOOKS, ISLANDS, OVERLAPS, false_pairs
-from .pores import on_pores
-from .rounding import rounded
-from .shapes import malformed, on_small_holes
-from .sides import settle_on_tips
+from fsdist.prints.nfiq.blocks import (
+    BLOCK,
+    INVALID,
+    Binary,
+    BlockMaps,
+    DirectionMap,
+    Flags,
+    framed,
+    neighbours,
+)
+from fsdist.prints.nfiq.minutiae import COSINES, SINES, Minutiae
+from fsdist.prints.nfiq.removal.pairs import HOOKS, ISLANDS, OVERLAPS, false_pairs
+from fsdist.prints.nfiq.removal.pores import on_pores
+from fsdist.prints.nfiq.removal.shapes import malformed, on_small_holes
+from fsdist.prints.nfiq.removal.sides import settle_on_tips
+from fsdist.prints.nfiq.rounding import rounded
 
 _LOOK_AHEAD = 4  # pixels
 _LEAST_NEIGHBOURS_OF_A_HARMLESS_GAP = 7

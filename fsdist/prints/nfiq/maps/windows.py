@@ -10,8 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fsdist.prints.images import Grey
-
-from .blocks import BLOCK, PADDING, Integers
+from fsdist.prints.nfiq.blocks import BLOCK, PADDING, Integers
 
 WINDOW = 24
 _CELLS_EACH_WAY = 5

@@ -4,9 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fsdist.prints.images import Grey
-
-from .blocks import Integers
-from .compiling import subroutine
+from fsdist.prints.nfiq.blocks import Integers
+from fsdist.prints.nfiq.compiling import subroutine
 
 
 @subroutine

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .blocks import Binary, Integers
-from .compiling import subroutine
+from fsdist.prints.nfiq.blocks import Binary, Integers
+from fsdist.prints.nfiq.compiling import subroutine
 
 # The eight pixels around a pixel, clockwise from north.
 NORTH, EAST, SOUTH, WEST = 0, 2, 4, 6

@@ -4,10 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fsdist.prints.images import Grey
-
-from .blocks import BLOCK, LEVELS, Flags
-from .compiling import kernel
-from .windows import Windows
+from fsdist.prints.nfiq.blocks import BLOCK, LEVELS, Flags
+from fsdist.prints.nfiq.compiling import kernel
+from fsdist.prints.nfiq.maps.windows import Windows
 
 _TENTH_OF_A_WINDOW = 58  # pixels
 _LEAST_RANGE = 5  # of 64 levels

@@ -1,0 +1,1 @@
+"""The places in the binary image that may be minutiae."""

@@ -1,0 +1,1 @@
+"""The tests that weed out false minutiae."""
