@@ -1,7 +1,7 @@
 import pytest
 
 from fsdist.errors import FsdistError
-from fsdist.profile.scanner import BUILT_IN, load_scanner
+from fsdist.profile.scanner import BUILT_IN, contradiction, load_layout, load_scanner
 
 FACTS = "voxel_um = { y = 10, x = 10, z = 9.3 }\ncover_glass = true\n"
 
@@ -25,6 +25,7 @@ def test_on_glass_coarse_voxels_raise_only_the_limits_that_were_not_set(tmp_path
     [
         (FACTS.replace("9.3", "0.0093"), "voxel_um.z"),
         (FACTS + "intensity_range = [5, 5]", "intensity_range"),
+        (FACTS + 'flip = ["depth"]', "flip"),
         (FACTS + "dead_zone = 100", "dead_zone: unknown key"),
         (FACTS + "[thresholds]\nmin_skin_share = 20", "min_skin_share"),
     ],
@@ -32,3 +33,15 @@ def test_on_glass_coarse_voxels_raise_only_the_limits_that_were_not_set(tmp_path
 def test_a_wrong_key_is_named(tmp_path, text, named):
     with pytest.raises(FsdistError, match=named):
         profile(tmp_path, text)
+
+
+def test_a_header_fills_in_the_voxel_size_and_never_overrules_it(tmp_path):
+    assert profile(tmp_path, FACTS).voxel_um.sizes == (10, 10, 9.3)
+    own = load_scanner(tmp_path / "scanner.toml", (20, 20, 5))
+    assert "20 x 20 x 5 µm along (y, x, z), and the profile 10 x 10 x 9.3" in contradiction(
+        own, (20, 20, 5)
+    )
+    assert contradiction(own, (10, 10.01, 9.3)) is None
+    (tmp_path / "open.toml").write_text('cover_glass = true\nflip = "Z"')
+    assert load_scanner(tmp_path / "open.toml", (20, 20, 5)).voxel_um.sizes == (20, 20, 5)
+    assert load_layout(tmp_path / "open.toml").flip == ("z",)

@@ -27,15 +27,29 @@ def save_bscans():
 def read():
     """Read the only volume of a source, holding every slab to the contract."""
 
-    def read(source, rows=5, **keys):
+    def read(source, rows=5, span=(0, None), **keys):
         layout = FileLayout(**keys)
         (only,) = find_volumes(source, layout).inputs
         with open_volume(only, layout) as opened:
-            slabs = list(opened.slabs(rows))
+            slabs = list(opened.slabs(rows, *span))
         assert all(slab.flags.c_contiguous and slab.dtype.isnative for slab in slabs)
         assert all(len(slab) == rows for slab in slabs[:-1])
         whole = np.concatenate(slabs)
-        assert (whole.shape, whole.dtype) == (opened.shape, opened.dtype)
+        count = len(range(opened.shape[0])[slice(*span)])
+        assert (whole.shape, whole.dtype) == ((count, *opened.shape[1:]), opened.dtype)
         return whole
 
     return read
+
+
+@pytest.fixture(scope="session")
+def opened():
+    """Return what the only volume of a source says of itself."""
+
+    def opened(source, **keys):
+        layout = FileLayout(**keys)
+        (only,) = find_volumes(source, layout).inputs
+        with open_volume(only, layout) as volume:
+            return volume
+
+    return opened

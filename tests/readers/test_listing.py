@@ -1,5 +1,6 @@
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 
@@ -11,7 +12,7 @@ import zarr
 from fsdist.errors import FsdistError
 from fsdist.profile.layout import FileLayout
 from fsdist.readers.discovery import listing as listing_module
-from fsdist.readers.discovery.listing import find_prints, find_volumes
+from fsdist.readers.discovery.listing import Input, find_prints, find_volumes, stamp_now
 
 
 def touch(root, *names):
@@ -58,6 +59,10 @@ def test_the_source_may_be_one_scan(tmp_path, source, scan):
     [
         (["1.bmp", "2.bmp", "4.bmp"], "B-scan 3 is missing (found 1 to 4)"),
         (["1.bmp", "5.bmp"], "B-scan 2 and 2 more are missing"),
+        ([f"y{y}um.png" for y in (0, 20, 40, 80)], "B-scan 60 is missing (found 0 to 80 in steps"),
+        ([f"{y}.png" for y in (0.1, 0.2, 0.4)], "B-scan 0.3 is missing"),
+        ([f"y_{y}.png" for y in (-2, -1, 1, 2)], "B-scan 0 is missing"),
+        ([f"{y}.png" for y in (100, 300, 500, 700)], "count in steps of 200"),
         (["01.bmp", "1.png", "2.bmp"], "01.bmp and 1.png are both B-scan 1"),
         (["v1_1.bmp", "v1_2.bmp", "v2_1.bmp", "v2_2.bmp"], "are both B-scan 1"),
         (["oct1.png", "oct2.png", "mask1.png", "mask2.png"], "several series"),
@@ -172,3 +177,49 @@ def test_workers_load_no_library_that_their_files_do_not_need():
     heavy = {"pandas", "scipy", "h5py", "tifffile", "pydicom", "zarr"}
     code = "import sys, fsdist.readers.volumes, fsdist.readers.prints; print(*sys.modules)"
     assert not heavy & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+
+
+def test_files_of_one_size_and_time_that_swap_names_get_new_stamps(tmp_path):
+    names = ["a.npy", "b.npy", "v/1.png", "v/2.png"]
+    touch(tmp_path, *names)
+    for name in names:
+        os.utime(tmp_path / name, (1, 1))
+    before = volumes(tmp_path).inputs
+    for first, second in (names[:2], names[2:]):
+        for old, new in ((first, "spare"), (second, first), ("spare", second)):
+            (tmp_path / old).rename(tmp_path / new)
+    assert all(a.stamp != b.stamp for a, b in zip(before, volumes(tmp_path).inputs, strict=True))
+
+
+def test_an_input_kept_as_json_tells_whether_its_files_have_changed(tmp_path):
+    names = ["a.npy", "v/1.bmp", "v/2.bmp", "z.zarr/zarr.json", "z.zarr/a/zarr.json", "z.zarr/a/0"]
+    touch(tmp_path, *names, "v/Thumbs.db")
+    inputs = volumes(tmp_path).inputs
+    assert [Input.from_json(one.to_json()) for one in inputs] == inputs
+    assert [stamp_now(one, FileLayout()) for one in inputs] == [one.stamp for one in inputs]
+    for name in ("a.npy", "v/2.bmp", "z.zarr/a/0"):
+        os.utime(tmp_path / name, (1, 1))
+    assert all(stamp_now(one, FileLayout()) not in (one.stamp, None) for one in inputs)
+    shutil.rmtree(tmp_path)
+    assert [stamp_now(one, FileLayout()) for one in inputs] == [None] * 3
+
+
+def test_the_json_of_an_input_never_changes():
+    text = '{"scan": "a", "url": "/d.zip/a.npy", "size": 3, "stamp": "3-ff", "archive": "/d.zip"}'
+    assert Input("a", "/d.zip/a.npy", 3, "3-ff", archive="/d.zip").to_json() == text
+
+
+@pytest.mark.parametrize(
+    "form", ["capture_{:04}.png", "capture_{:04}.oct.png", "capture_{:04}_preview.jpg"]
+)
+def test_previews_of_a_vendors_files_are_no_volume(tmp_path, form):
+    for number in range(1, 7):
+        touch(tmp_path, f"v/capture_{number:04}.oct", "v/" + form.format(number))
+        touch(tmp_path, f"w/{number}.png", f"w/{number}.json")
+    assert list(problems(volumes(tmp_path))) == ["w"]
+    assert list(problems(volumes(tmp_path, bscan_names="cap*"))) == ["v"]
+
+
+def test_a_first_look_stops_early(tmp_path):
+    touch(tmp_path, *(f"{folder}/{number}.npy" for folder in "abcdef" for number in range(5)))
+    assert len(find_volumes(tmp_path, FileLayout(), most=8).inputs) == 10

@@ -1,3 +1,6 @@
+import random
+import shutil
+
 import h5py
 import numpy as np
 import pytest
@@ -12,6 +15,7 @@ from fsdist.readers.discovery.listing import find_prints, find_volumes
 from fsdist.readers.prints import read_prints
 from fsdist.readers.storage import bucket
 from fsdist.readers.tables.metadata import read_table
+from testbed.servers import Proxy
 
 NAMES = ["a.npy", "a [1]*.tif", "c.mat", "d.h5", "e.zarr", "s 1/指", "s 1/t"]
 
@@ -75,3 +79,38 @@ def test_a_missing_prefix_or_bucket_is_refused(s3):
     for url in (f"{s3}/nothing", f"{s3}-not/a", s3):
         with pytest.raises(FsdistError, match=r"no such|empty"):
             find_prints(url)
+
+
+def test_keys_may_come_in_any_order(source, monkeypatch):
+    expected = find_volumes(source, FileLayout())
+    fs, _ = filesystem(source)
+    call = fs.call_s3
+
+    def shuffled(method, **request):
+        page = call(method, **request)
+        random.Random(0).shuffle(page["Contents"])
+        return page
+
+    monkeypatch.setattr(fs, "call_s3", shuffled)
+    assert find_volumes(source, FileLayout()) == expected
+
+
+def test_a_slow_down_while_listing_is_waited_out(source, minio_port, monkeypatch):
+    expected = find_volumes(source, FileLayout())
+    with Proxy(minio_port) as proxy:
+        proxy.fault = lambda request: (
+            "503" if ".tif" in request and proxy.requests.count(request) <= 2 else None
+        )
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{proxy.port}")
+        type(filesystem(source)[0]).clear_instance_cache()
+        assert find_volumes(source, FileLayout()) == expected
+    assert any(".tif" in request for request in proxy.requests)
+    assert not any(request.startswith("HEAD") and ".tif" in request for request in proxy.requests)
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar"])
+def test_an_archive_is_read_from_s3(tmp_path, s3, volume, save_bscans, read, kind):
+    save_bscans(tmp_path / "v", volume)
+    fs, root = filesystem(s3)
+    fs.put_file(shutil.make_archive(tmp_path / "a", kind, tmp_path / "v"), f"{root}/a.{kind}")
+    assert np.array_equal(read(f"{s3}/a.{kind}"), volume)

@@ -6,6 +6,8 @@ from itertools import count, permutations
 from pathlib import Path
 
 import h5py
+import nibabel
+import nrrd
 import numpy as np
 import pydicom
 import pytest
@@ -20,11 +22,18 @@ from PIL import Image
 
 from fsdist.errors import ScanError
 from fsdist.profile.layout import FileLayout
+from fsdist.profile.scanner import Scanner, load_layout
 from fsdist.readers.discovery.listing import find_volumes
 from fsdist.readers.storage.disk import Disk
 from fsdist.readers.volumes import open_volume, planes
+from testbed.volume_files import ENCODERS, save_dicom, save_nifti, save_ome_zarr
 
 ORDERS = ["".join(order) for order in permutations("yxz")]
+PLAINER_SYNTAXES = [
+    pydicom.uid.RLELossless,
+    pydicom.uid.ImplicitVRLittleEndian,
+    pydicom.uid.DeflatedExplicitVRLittleEndian,
+]
 
 
 def save_hdf5(path, array, **options):
@@ -39,13 +48,11 @@ def save_matlab_73(path, array):
         dataset.attrs["MATLAB_class"] = array.dtype.name
 
 
-def save_dicom(path, frames, photometric="MONOCHROME2", syntax=None):
-    dataset = pydicom.Dataset()
-    dataset.SOPClassUID = pydicom.uid.OphthalmicTomographyImageStorage
-    dataset.set_pixel_data(np.ascontiguousarray(frames), photometric, frames.itemsize * 8)
-    if syntax:
-        dataset.compress(syntax)
-    dataset.save_as(path, enforce_file_format=True)
+def save_octave(path, array):
+    with h5py.File(path, "w") as file:
+        variable = file.create_group("volume")
+        variable.attrs["OCTAVE_NEW_FORMAT"] = np.uint8(1)
+        variable["type"], variable["value"] = b"uint8 matrix", array.T
 
 
 def save_page_by_page(path, array):
@@ -79,6 +86,14 @@ SAVERS = {
     "lzw.tif": save_tiff(compression="lzw", metadata=None),
     "imagej.tif": save_tiff(imagej=True, truncate=True),
     "appended.tif": save_page_by_page,
+    "a.ome.tif": save_tiff(ome=True, metadata={"axes": "ZYX"}),
+    "packed.ome.tif": save_tiff(ome=True, compression="zlib"),
+    "ome.zarr": lambda path, array: save_ome_zarr(path, array[None, None], "tczyx"),
+    "octave.mat": save_octave,
+    "a.nii": save_nifti,
+    "a.nii.gz": lambda path, array: save_nifti(path, array, image=nibabel.Nifti2Image),
+    "raw.nrrd": lambda path, array: nrrd.write(str(path), array, {"encoding": "raw"}),
+    "gzip.nrrd": lambda path, array: nrrd.write(str(path), array),
 }
 
 
@@ -94,6 +109,9 @@ def test_every_format_order_and_type_is_read_without_loss(
     volume = volume.astype(dtype) * {"u1": 1, "u2": 251, "f4": -0.37}[dtype]
     SAVERS[name](tmp_path / name, in_order(volume, axes))
     np.testing.assert_array_equal(read(tmp_path, axes=axes), volume, strict=True)
+    assert np.array_equal(read(tmp_path, 2, (3, 10), axes=axes), volume[3:10])
+    flipped = read(tmp_path, 2, (1, 8), axes=axes, flip=["y", "z"])
+    assert np.array_equal(flipped, volume[::-1, :, ::-1][1:8])
 
 
 @given(
@@ -101,13 +119,43 @@ def test_every_format_order_and_type_is_read_without_loss(
     axes=st.sampled_from(ORDERS),
     rows=st.integers(1, 80),
     batch_bytes=st.sampled_from([1, 5000, 10**6]),
+    flip=st.lists(st.sampled_from("yxz"), unique=True),
+    name=st.sampled_from(["c.npy", "a.npz"]),
+    start=st.integers(0, 69),
 )
-def test_slabs_do_not_depend_on_the_memory_allowed(read, shape, axes, rows, batch_bytes):
+def test_slabs_do_not_depend_on_the_memory_allowed(
+    read, shape, axes, rows, batch_bytes, flip, name, start
+):
     volume = np.random.default_rng(1).integers(0, 60000, shape, np.uint16)
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         patch.setattr(planes, "BATCH_BYTES", batch_bytes)
-        np.save(Path(folder) / "a.npy", in_order(volume, axes).copy())
-        assert np.array_equal(read(folder, rows, axes=axes), volume)
+        saved = np.flip(volume, ["yxz".index(axis) for axis in flip])
+        SAVERS[name](Path(folder) / name, in_order(saved, axes).copy())
+        start %= len(volume)
+        part = read(folder, rows, (start, None), axes=axes, flip=flip)
+        assert np.array_equal(part, volume[start:])
+
+
+@pytest.mark.parametrize(
+    ("name", "seeks"),
+    [("c.npy", True), ("lzw.tif", True), ("fortran.npy", False), ("a.npz", False)],
+)
+def test_a_volume_tells_whether_a_range_is_cheap(tmp_path, volume, opened, name, seeks):
+    SAVERS[name](tmp_path / name, volume)
+    assert opened(tmp_path).seeks == seeks
+
+
+@pytest.mark.parametrize(("dtype", "white"), [("u1", 255), ("u2", 65535), ("i2", -1), ("f4", 1)])
+def test_invert_reverses_the_grey_scale(tmp_path, volume, read, dtype, white):
+    np.save(tmp_path / "a.npy", white - volume.astype(dtype))
+    np.testing.assert_array_equal(read(tmp_path, invert=True), volume.astype(dtype), strict=True)
+
+
+def test_invert_keeps_to_the_profiles_intensity_range(tmp_path, volume, read):
+    np.save(tmp_path / "a.npy", 4095 - volume.astype("u2"))
+    facts = {"voxel_um": dict.fromkeys("yxz", 9), "cover_glass": False}
+    scanner = Scanner(**facts, invert=True, intensity_range=(0, 4095))
+    assert np.array_equal(read(tmp_path, **load_layout(scanner).model_dump()), volume)
 
 
 @pytest.mark.parametrize("name", ["c.npy", "fortran.npy", "plain.tif", "v7.mat", "plain.h5"])
@@ -128,7 +176,7 @@ def test_a_large_volume_is_never_whole_in_memory(tmp_path, monkeypatch, read, vo
 
 
 @pytest.mark.parametrize(
-    "name", ["{}.bmp", "B-scan {}.PNG", "img_{:04}.tif", "2024_{}_ch1.bmp", "{}.pgm"]
+    "name", ["{}.bmp", "B-scan {}.PNG", "img_{:04}.tif", "2024_{}_ch1.bmp", "{}.pgm", "{}.jp2"]
 )
 def test_bscans_are_read_in_numeric_order_with_depth_down(
     tmp_path, volume, save_bscans, read, name
@@ -179,11 +227,13 @@ def test_sixteen_bit_bscans_keep_their_low_bits(tmp_path, volume, save_bscans, r
     assert np.array_equal(read(save_bscans(tmp_path, volume, "{}.png")), volume)
 
 
-@pytest.mark.parametrize("syntax", [None, pydicom.uid.RLELossless])
-def test_dicom_frames_are_bscans(tmp_path, volume, read, syntax):
-    volume = volume.astype(np.uint16) * 251
-    save_dicom(tmp_path / "a.dcm", in_order(volume, "yzx"), syntax=syntax)
-    assert np.array_equal(read(tmp_path), volume)
+@pytest.mark.parametrize("syntax", [None, *ENCODERS, *PLAINER_SYNTAXES])
+@pytest.mark.parametrize(("scale", "fragments"), [(np.uint8(1), 1), (np.uint16(251), 2)])
+def test_dicom_frames_are_bscans(tmp_path, volume, read, syntax, scale, fragments):
+    volume = volume * scale
+    save_dicom(tmp_path / "a.dcm", in_order(volume, "yzx"), syntax=syntax, fragments=fragments)
+    np.testing.assert_array_equal(read(tmp_path), volume, strict=True)
+    assert np.array_equal(read(tmp_path, 2, (4, 9)), volume[4:9])
 
 
 def test_files_in_which_zero_is_white_are_turned_round(tmp_path, volume, read):

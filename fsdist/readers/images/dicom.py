@@ -12,8 +12,6 @@ from fsdist.readers.files import extra
 from fsdist.readers.images.grey import Colours, grey_from_channels, grey_from_palette, inverted
 from fsdist.readers.limits import MAX_BSCAN_PIXELS, check_pixels
 
-_PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
-_DEFERRED_BYTES = 1024
 _ITEM_HEADER_BYTES = 8
 _CUT_SHORT = "it is cut short. Copy it in again."
 
@@ -43,23 +41,27 @@ class Frames:
 
     def __init__(self, file: BinaryIO) -> None:
         pydicom = extra("pydicom", "dicom")
-        self.header = header = pydicom.dcmread(file, defer_size=_DEFERRED_BYTES, force=True)
+        self.header = header = pydicom.dcmread(file, stop_before_pixels=True, force=True)
         self._syntax = header.file_meta.get("TransferSyntaxUID")
         if self._syntax is None:
             raise ScanError("it is not DICOM, or lacks DICOM's file header. Export it again.")
-        keyword = next((keyword for keyword in _PIXEL_KEYWORDS if keyword in header), None)
-        if keyword is None:
+        self._decoder = _decoder(self._syntax)
+        # A deflated file is inflated whole, and pydicom keeps it, with its place, in `buffer`.
+        self._inflated = header.buffer if self._syntax.is_deflated else None
+        header.buffer = None  # a series' headers must not hold on to their files' bytes
+        file = self._inflated or file
+        encoding = self._syntax.is_implicit_VR, self._syntax.is_little_endian
+        elements = pydicom.filereader.data_element_generator(file, *encoding, defer_size=0)
+        element = next(elements, None)
+        if element is None or "Rows" not in header:
             raise ScanError("it holds no image, or is cut short. Copy it in again.")
         check_pixels(header.Rows, header.Columns, MAX_BSCAN_PIXELS)
-        self._decoder = _decoder(self._syntax)
-        element = header.get_item(keyword, keep_deferred=True)
+        keyword = pydicom.datadict.keyword_for_tag(element.tag)
         self._options = pydicom.pixels.as_pixel_options(
             header, pixel_keyword=keyword, pixel_vr=element.VR, view_only=True
         )
         self.count = int(self._options["number_of_frames"])
-        # A deflated file has no place at which its pixels start.
-        self._inflated = header[keyword].value if self._syntax.is_deflated else None
-        self._start = 0 if self._inflated else element.value_tell
+        self._start = element.value_tell
         self.seeks = not self._inflated
         if self._syntax.is_encapsulated:
             held = self._index_fragments(file)
@@ -71,7 +73,7 @@ class Frames:
     def _count_native(self, length: int, size: int) -> int:
         from pydicom.pixels.utils import get_expected_length
 
-        if not self._inflated and self._start + length > size:
+        if self._start + length > size:
             raise ScanError(_CUT_SHORT)
         expected = get_expected_length(self.header)
         return self.count if 0 <= length - expected <= 1 else length * self.count // expected
@@ -94,7 +96,7 @@ class Frames:
         return count
 
     def read(self, file: BinaryIO, indices: Sequence[int], colour: Colours) -> Iterator[np.ndarray]:
-        source = io.BytesIO(self._inflated) if self._inflated else file
+        source = self._inflated or file
         source.seek(self._start)
         for frame, _ in self._decoder.iter_array(source, indices=indices, **self._options):
             yield _grey(frame, self.header, colour)

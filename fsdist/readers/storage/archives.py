@@ -18,6 +18,7 @@ from typing import IO, Any, BinaryIO
 from fsdist.errors import ScanError
 from fsdist.readers.limits import GIB, MAX_ARCHIVE_FILES, MAX_PACKED_TAR_BYTES, MIB
 from fsdist.readers.storage.base import File, Folder, Storage, in_folders
+from fsdist.readers.storage.ranges import file_of
 
 _IN_MEMORY_BYTES = 64 * MIB
 _TAR_PACKINGS: dict[bytes, Callable[[Any], Any]] = {
@@ -106,7 +107,7 @@ def _zip_entries(stream: BinaryIO) -> _Entries:
         def opened(in_parts: bool) -> BinaryIO:
             if info.file_size <= _IN_MEMORY_BYTES and not in_parts:
                 return io.BytesIO(archive.read(info))
-            return _part(_Unpacked(archive.open(info)).read_at, 0, info.file_size)
+            return file_of(_Unpacked(archive.open(info)).read_at, 0, info.file_size)
 
         return opened
 
@@ -131,10 +132,10 @@ def _tar_entries(stream: BinaryIO, unpack: Callable | None, most: int | None) ->
     read_at = _Unpacked(unpack(stream)).read_at if unpack else _Shared(stream).read_at
 
     def opener(offset: int, size: int) -> _Opener:
-        return lambda in_parts: _part(read_at, offset, size)
+        return lambda in_parts: file_of(read_at, offset, size)
 
     places: dict[str, tuple[int, int]] = {}
-    with tarfile.open(fileobj=_part(read_at, 0, 2**62), mode="r:", encoding="utf-8") as archive:
+    with tarfile.open(fileobj=file_of(read_at, 0, 2**62), mode="r:", encoding="utf-8") as archive:
         end = 0
         for info in islice(archive, most):
             if unpack and info.offset_data + info.size > MAX_PACKED_TAR_BYTES:
@@ -189,38 +190,3 @@ class _Unpacked(_Shared):
             while length < position + size and (piece := self._packed.read(MIB // 4)):
                 length += self._file.write(piece)
             return super().read_at(position, size)
-
-
-def _part(read_at: Callable[[int, int], bytes], offset: int, size: int) -> BinaryIO:
-    return io.BufferedReader(_Part(read_at, offset, size))
-
-
-class _Part(io.RawIOBase):
-    """A range of bytes as a file of its own."""
-
-    def __init__(self, read_at: Callable[[int, int], bytes], offset: int, size: int) -> None:
-        self._read_at, self._offset, self._size, self._position = read_at, offset, size, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, position: int, whence: int = io.SEEK_SET) -> int:
-        self._position = position + (0, self._position, self._size)[whence]
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        content = self._next(len(buffer))
-        buffer[: len(content)] = content
-        return len(content)
-
-    def readall(self) -> bytes:
-        return self._next(self._size)
-
-    def _next(self, size: int) -> bytes:
-        size = max(0, min(size, self._size - self._position))
-        content = self._read_at(self._offset + self._position, size)
-        self._position += len(content)
-        return content

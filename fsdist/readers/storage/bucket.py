@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 from fsdist.locations import filesystem
 from fsdist.readers.limits import MIB
 from fsdist.readers.storage.base import File, Folder, Storage, in_folders
+from fsdist.readers.storage.ranges import file_of
 
 _ONE_REQUEST_BYTES = 64 * MIB
 _BLOCK_BYTES = 16 * MIB
@@ -40,9 +41,10 @@ class Bucket(Storage):
 
     def open(self, url: str, size: int, *, in_parts: bool = False) -> BinaryIO:
         fs, path = filesystem(url)
-        # Given the size, s3fs sends no HEAD: its errors have no body, so s3fs never retries one.
-        if in_parts:
-            return fs.open(path, "rb", size=size, block_size=MIB // 16)
+        if in_parts:  # `fs.open` would send a HEAD, whose errors s3fs never retries
+            return file_of(
+                lambda at, n: fs.cat_file(path, start=at, end=at + n), 0, size, MIB // 16
+            )
         if size <= _ONE_REQUEST_BYTES:
             return io.BytesIO(fs.cat_file(path))
         cache = {"cache_type": "blockcache", "cache_options": {"maxblocks": 4}}

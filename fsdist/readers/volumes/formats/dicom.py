@@ -74,7 +74,6 @@ def series_planes(storage: Storage, url: str, files: list[File], layout: FileLay
         header = content.header
         groups = (f"{kind}FunctionalGroupsSequence" for kind in ("PerFrame", "Shared"))
         nested = [group for keyword in groups for group in _groups(header.get(keyword), 0)]
-        header.buffer = None  # or each header would hold on to its file's bytes
         return content, _Frame(place, files[place].name, [*nested, header])
 
     contents, frames = zip(*each(range(len(files)), described), strict=True)
