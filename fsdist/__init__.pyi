@@ -23,8 +23,10 @@ from .jobs.matching import match as match
 from .jobs.removal import remove as remove
 from .jobs.scoring import load_model as load_model
 from .jobs.screening import screen as screen
+from .jobs.status import status as status
 from .jobs.training import train as train
 from .jobs.verification import verify as verify
+from .measure import Measure as Measure
 from .oct.assessment import assess as assess
 from .oct.extraction import extract_prints as extract_prints
 from .prints.features import print_features as print_features
@@ -40,6 +42,6 @@ from .simulate.oct.files import write_volumes as write_volumes
 from .simulate.oct.volume import simulate_volume as simulate_volume
 from .simulate.prints.files import write_prints as write_prints
 from .store.results import open_results as open_results
-from .store.status import status as status
+from .variables.variable import Variable as Variable
 
 __version__: str

@@ -11,3 +11,7 @@ class ScanError(FsdistError):
 
 class DamagedData(ScanError):
     """Stored bytes are missing or fail their checksum."""
+
+
+class SourceChanged(DamagedData):
+    """The file of a scan that was ingested in place has changed, or is gone."""

@@ -24,6 +24,7 @@ from fsdist.cli import (
     stores,
 )
 from fsdist.cli.output import complain
+from fsdist.kernel_cache import announce_compiling
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000  # at Python's default, collecting slows every import
 
@@ -73,6 +74,7 @@ def _options(
 
 def main() -> None:
     """Exit with 0 if all was done, 1 if some scans failed, and 2 if the command could not run."""
+    announce_compiling()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         app(prog_name="fsdist")

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from fsdist.cli.progress import progress_bars
+from fsdist.runtime.cluster.local.launcher import start_early
 
 StoreArgument = Annotated[str, typer.Argument(metavar="STORE", help="A folder or an s3:// URL.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
@@ -45,6 +46,8 @@ def runs_jobs(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def with_run(**arguments: Any) -> None:
         run = {name: arguments.pop(name) for name in _RUN_OPTIONS}
+        if not (run["scheduler"] or run["config"] or run["dry_run"]):
+            start_early()
         with progress_bars() as progress:
             command(**arguments, run={**run, "progress": progress})
 

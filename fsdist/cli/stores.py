@@ -31,6 +31,8 @@ def status(store: StoreArgument, list_all: ListOption = False, as_json: JsonOpti
     print_table(("step", *counts), [(s, *(n[c] for c in counts)) for s, n in state.steps.items()])
     say()
     print_names("Failed", [f"{scan}: {why}" for scan, why in state.reasons.items()], list_all)
+    for step in state.outdated:
+        say(f"A newer method exists for {step}. Run `fsdist {step}` to renew these results.")
     details = ("ended", "step", "outcome", "scans", "seconds")
     say("Last runs:")
     print_table(details, [[run.get(name) for name in details] for run in state.runs])
@@ -39,23 +41,29 @@ def status(store: StoreArgument, list_all: ListOption = False, as_json: JsonOpti
 @app.command()
 @runs_jobs
 def verify(
-    store: StoreArgument, list_all: ListOption = False, as_json: JsonOption = False, *, run: Any
+    store: StoreArgument,
+    where: WhereOption = None,
+    list_all: ListOption = False,
+    as_json: JsonOption = False,
+    *,
+    run: Any,
 ) -> None:
     """Check every checksum. A new ingest mends the scans that are damaged."""
-    conclude(fsdist.verify(store, **run), as_json, list_all)
+    conclude(fsdist.verify(store, where=where, **run), as_json, list_all)
 
 
 @app.command()
 def annotate(
     store: StoreArgument,
     metadata: Annotated[
-        str, typer.Argument(metavar="FILE", help="A CSV, TSV or xlsx table with a scan column.")
+        str, typer.Argument(metavar="FILE", help="A CSV, TSV, xlsx or Parquet table of scans.")
     ],
+    where: WhereOption = None,
     list_all: ListOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Add a table of metadata to the scans of a store."""
-    conclude(fsdist.annotate(store, metadata), as_json, list_all)
+    conclude(fsdist.annotate(store, metadata, where=where), as_json, list_all)
 
 
 @app.command()

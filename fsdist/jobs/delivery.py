@@ -1,49 +1,49 @@
-"""Extracted prints on their way from an OCT store to a print store, or to PNG files."""
+"""Extracted prints on their way from an OCT store to a print store."""
 
-import io
-import json
 import math
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
 
 import numpy as np
 import pandas as pd
 from dask.delayed import Delayed
-from PIL import Image
 
 from fsdist.errors import DamagedData, FsdistError, ScanError
-from fsdist.jobs.ingest.intake import Arrival, Intake
+from fsdist.jobs.ingest.arrivals import Arrival
+from fsdist.jobs.ingest.describing import Description
+from fsdist.jobs.ingest.intake import Intake
 from fsdist.jobs.ingest.prints import print_row
-from fsdist.locations import Location, absolute, write_file
 from fsdist.oct.extraction.prints import PPI
 from fsdist.readers.discovery.listing import Input, Listing
 from fsdist.runtime.runs import Run
 from fsdist.runtime.summary import Summary
 from fsdist.runtime.tasks import attempt, task
-from fsdist.store.contents import INGEST
-from fsdist.store.digests import digest_of, scan_key
+from fsdist.store.contents import Contents
+from fsdist.store.digests import digest_of
 from fsdist.store.folder import Store
-from fsdist.store.metadata import Description
-from fsdist.store.packs import PACK_BYTES, Packed, Row, pack_arrays
-from fsdist.store.removal import erase
-from fsdist.store.scans import Arrays, each_row, read_arrays, read_packed
+from fsdist.store.packs import PACK_BYTES, Arrays, Packed, Row, read_packed, stack_prints
+from fsdist.store.removal import erase_marked, mark_removed
+from fsdist.store.scans import each_row, in_stored_order
 
 LAYERS = ("outer", "inner")
-_FILES_AT_ONCE = 16
+_CONDITION = "extracted_where"
 
 
 def deliver_prints(
-    run: Run, volumes: Store, rows: pd.DataFrame, bare: pd.Index, target: Store, restore: bool
+    run: Run,
+    volumes: Store,
+    rows: pd.DataFrame,
+    bare: pd.Index,
+    where: str | None,
+    target: Store,
+    restore: bool,
 ) -> Summary:
     """Bring `target` up to date with `rows` of the extract step. `bare` volumes show no skin."""
-    withdrawn = _withdraw(run, volumes, bare, target)
+    withdrawn = _withdraw(run, volumes, rows.index, bare, target)
     places, inputs = {}, []
-    rows = rows.sort_values("_pack", kind="stable")
-    for row in each_row(rows):
+    for row in each_row(in_stored_order(rows)):
         place = places[row["scan"]] = Packed.of(row)
         stamp = digest_of(row["_input"], row["_settings"])
-        size = _print_bytes(place)
+        size = math.prod(place.places["outer_print"][2])
         inputs += [Input(f"{layer}/{row['scan']}", volumes.url, size, stamp) for layer in LAYERS]
 
     def graph(batch: list[Arrival]) -> Delayed:
@@ -51,63 +51,68 @@ def deliver_prints(
         return task(target, _store_prints, volumes, batch, own)()
 
     unlimited = run.with_options(limit=None)  # it counts volumes, and has done so
-    summary = Intake(
-        unlimited, target, Listing(volumes.identity(), inputs, [], whole=False), {}, restore
-    ).take_in(
+    listing = Listing(volumes.identity(), inputs, [], whole=False)
+    summary = Intake(unlimited, target, listing, restore=restore, is_derived=True).take_in(
         graph,
-        Description(_metadata(run, volumes, rows.index)),
+        Description([_metadata(run, volumes, rows.index, where)]),
+        prepare=target.create,
         memory=lambda _: 4 * PACK_BYTES,
         batch_scans=1024,
         batch_bytes=PACK_BYTES,
         may_run_here=True,
     )
-    if withdrawn:
-        summary.lists["Prints removed, as their volumes were"] = withdrawn
+    summary.lists |= {heading: names for heading, names in withdrawn.items() if names}
     return summary
 
 
-def save_pngs(volumes: Store, rows: pd.DataFrame, folder: Location) -> None:
-    """Write the prints of `rows` as LAYER/SCAN.png, with their resolution in the header."""
-    root = absolute(folder)
-
-    def save(extracted: tuple[str, Arrays]) -> None:
-        scan, arrays = extracted
-        if ".." in scan.split("/"):
-            raise FsdistError(f"The scan {scan} has a name that leads out of {folder}.")
-        for layer in LAYERS:
-            encoded = io.BytesIO()
-            image = Image.fromarray(arrays[f"{layer}_print"])
-            image.save(encoded, "PNG", dpi=(PPI, PPI), compress_level=1)
-            write_file(f"{root}/{layer}/{scan}.png", encoded.getbuffer())
-
-    extracted = read_arrays(volumes, rows)
-    with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
-        while some := list(islice(extracted, 4 * _FILES_AT_ONCE)):
-            list(pool.map(save, some))
+def no_longer_meet(run: Run, volumes: Store, conditions: pd.Series) -> pd.Index:
+    """Return the volumes that fail the condition, given for each, that they were extracted on."""
+    table, failing = run.table(volumes), conditions.index[:0]
+    # One that awaits its verdict has not been rejected.
+    conditions = conditions[~conditions.index.isin(table.index[table["status"] == "pending"])]
+    for where, asked in conditions.groupby(conditions):
+        try:
+            failing = failing.union(asked.index.difference(run.selected(volumes, str(where))))
+        except FsdistError:  # it names a column that is gone
+            continue
+    return failing
 
 
-def _withdraw(run: Run, volumes: Store, bare: pd.Index, target: Store) -> list[str]:
-    """Erase the prints of removed volumes, and drop those of volumes that now show no skin."""
+def _withdraw(
+    run: Run, volumes: Store, chosen: pd.Index, bare: pd.Index, target: Store
+) -> dict[str, list[str]]:
+    """Erase the prints of removed volumes, and drop those that are not wanted any more."""
     contents = run.contents(target)
     stored = contents.ingested
-    own = stored.index[stored["_source"] == digest_of(volumes.identity())].tolist()
-    removed_keys = run.contents(volumes).removed_keys
-    removed = [name for name in own if removed_keys and scan_key(_volume_of(name)) in removed_keys]
-    if outdated := [name for name in own if _volume_of(name) in bare]:
-        contents.records(INGEST).merge(lambda rows: rows.drop(outdated, errors="ignore"))
-    if removed:
-        erase(contents, removed)
-    if removed or outdated:
+    own = stored.index[stored["_source"] == digest_of(volumes.identity())]
+    of = pd.Index([_volume_of(name) for name in own.tolist()], dtype="str")
+    removed = own[run.contents(volumes).is_removed(of)]
+    conditions = contents.metadata.reindex(index=own, columns=[_CONDITION])[_CONDITION].set_axis(of)
+    unwanted = no_longer_meet(run, volumes, conditions.dropna()).difference(chosen)
+    dropped = own[of.isin(unwanted.union(bare))].difference(removed)
+    if len(dropped):
+        _drop(contents, dropped)
+    if len(removed):
+        mark_removed(contents, removed, stored["_digest"])
+        erase_marked(contents)
+    if len(removed) or len(dropped):
         run.changed(target)
-    return removed
+    return {
+        "Prints removed, as their volumes were": removed.tolist(),
+        "Prints dropped, as their volumes are no longer chosen or show no skin": dropped.tolist(),
+    }
 
 
-def _metadata(run: Run, volumes: Store, scans: pd.Index) -> pd.DataFrame:
+def _drop(contents: Contents, scans: pd.Index) -> None:
+    for step in contents.recorded:
+        contents.records(step).drop(lambda rows: rows.index.isin(scans))
+
+
+def _metadata(run: Run, volumes: Store, scans: pd.Index, where: str | None) -> pd.DataFrame:
     """Give each print its volume's metadata and verdict."""
     verdicts = run.table(volumes).loc[scans, ["quality", "defect"]].add_prefix("volume_")
-    shared = (
-        run.contents(volumes).metadata.loc[scans].assign(**verdicts, volume=scans, ppi=1.0 * PPI)
-    )
+    own = {"volume": scans, "ppi": 1.0 * PPI, _CONDITION: pd.Series(where, scans, dtype="str")}
+    shared = pd.DataFrame({**run.contents(volumes).metadata.loc[scans], **verdicts, **own}, scans)
     return pd.concat(shared.assign(skin_layer=one).set_axis(f"{one}/" + scans) for one in LAYERS)
 
 
@@ -119,17 +124,11 @@ def _store_prints(
             pixels = read()[f"{arrival.scan.partition('/')[0]}_print"]
         except DamagedData as error:  # an ingest, which is the usual cure, would not help
             raise ScanError(f"{error}. Run `fsdist verify` on {volumes.url}.") from None
-        described = print_row(np.array(pixels), PPI)
-        arrival.require_no_clash(described["_digest"])
-        return described
+        return print_row(arrival, np.array(pixels), PPI)
 
     reads = zip(batch, read_packed(volumes, places), strict=True)
-    return pack_arrays(target, INGEST, (attempt(one.scan, row, one, read) for one, read in reads))
+    return stack_prints(target, (attempt(one.scan, row, one, read) for one, read in reads))
 
 
 def _volume_of(print_name: str) -> str:
     return print_name.partition("/")[2]
-
-
-def _print_bytes(place: Packed) -> int:
-    return math.prod(json.loads(place.arrays)["outer_print"][2])

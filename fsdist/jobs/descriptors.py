@@ -14,13 +14,13 @@ from fsdist.errors import DamagedData, FsdistError
 from fsdist.liveness.card import Features, Method
 from fsdist.liveness.classifiers.classifier import Array, Family
 from fsdist.liveness.fitting import Variants
+from fsdist.measure import Measure
 from fsdist.prints.deep.weights import Network
 from fsdist.prints.texture import descriptor as texture
 from fsdist.prints.texture.vectors import Describe, print_vector, variant_vectors
-from fsdist.runtime.measuring import Step, measure_prints
+from fsdist.runtime.measuring import measure_scans
 from fsdist.runtime.runs import Run
 from fsdist.runtime.summary import Summary
-from fsdist.store.contents import VARIANTS
 from fsdist.store.folder import Store
 from fsdist.store.packs import Row
 from fsdist.store.scans import read_arrays
@@ -38,8 +38,14 @@ class Part(NamedTuple):
     describe: Describe
     family: Family
 
-    def step(self, variants: bool) -> Step:
-        return Step(self.name + VARIANTS if variants else self.name, self.settings)
+    def step(self, variants: bool) -> Measure:
+        return Measure(
+            f"{self.name}-variants" if variants else self.name,
+            partial(_row, variant_vectors if variants else print_vector, self.describe),
+            version=self.settings,
+            kind="prints",
+            auxiliary=variants,
+        )
 
 
 @dataclass(frozen=True)
@@ -67,8 +73,7 @@ class Vectors:
     ) -> list[Summary]:
         summaries = []
         for part in self.parts:
-            method = partial(_row, variant_vectors if variants else print_vector, part.describe)
-            summaries.append(measure_prints(run, store, part.step(variants), method, scans=scans))
+            summaries.append(measure_scans(run, store, part.step(variants), scans))
             scans = scans[~scans.isin(summaries[-1].failed)]
         return summaries
 
@@ -166,21 +171,21 @@ def _network(network: Network) -> Part:
 
 
 def _paper() -> Columns:
-    from fsdist.jobs.features import FEATURES
-    from fsdist.prints.measures import measure_print
+    from fsdist.prints.measures import FEATURES
 
     return Columns(
         _named("paper", FEATURES, PAPER_FEATURES),
-        lambda run, store, scans: measure_prints(run, store, FEATURES, measure_print, scans=scans),
+        lambda run, store, scans: measure_scans(run, store, FEATURES, scans),
     )
 
 
 def _signs() -> Columns:
-    from fsdist.jobs.extraction import EXTRACT, extract_volumes
+    from fsdist.jobs.extraction import extract_volumes
+    from fsdist.oct.extraction.volume import EXTRACT
 
     return Columns(_named("signs", EXTRACT, FAKE_SIGNS), extract_volumes)
 
 
-def _named(method: Method, step: Step, names: tuple[str, ...]) -> Features:
+def _named(method: Method, step: Measure, names: tuple[str, ...]) -> Features:
     versions = {step.name: step.settings["method"]}
     return Features(method=method, versions=versions, length=len(names), names=list(names))

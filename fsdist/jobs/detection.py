@@ -15,7 +15,8 @@ from fsdist.liveness.model import Model
 from fsdist.liveness.model_file import load_model, model_digest
 from fsdist.liveness.touches import touches_of
 from fsdist.locations import Location
-from fsdist.runtime.measuring import Step, record_rows
+from fsdist.measure import Measure
+from fsdist.runtime.recording import record_rows, settings_of
 from fsdist.runtime.runs import Run, RunOptions
 from fsdist.runtime.summary import Summary
 from fsdist.store.folder import Store
@@ -44,7 +45,7 @@ def detect(
     started = time.perf_counter()
     target, loaded = Store.open(store), load_model(model)
     descriptor = _fitting_descriptor(loaded, target, any_sensor)
-    step = Step(DETECT, {"model": model_digest(loaded)})
+    step = Measure(DETECT, version={"model": model_digest(loaded)})
     with Run(**options) as run:
         contents = run.contents(target)
         errors = contents.catalog["_error"]
@@ -72,7 +73,9 @@ def detect(
             failed = todo.index.union(refused.index).intersection(list(summary.failed))
             causes = [{"scan": scan, "_error": summary.failed[scan]} for scan in failed]
             record_rows(run, target, step, as_rows(causes))
-        results = run.contents(target).finished(DETECT, step.digest).reindex(columns=["prediction"])
+        results = (
+            run.contents(target).finished(DETECT, settings_of(step)).reindex(columns=["prediction"])
+        )
         summary.counts = results["prediction"].value_counts().sort_index().to_dict()
         summary.seconds = time.perf_counter() - started
         return summary
@@ -98,7 +101,7 @@ def _fitting_descriptor(model: Model, store: Store, any_sensor: bool) -> Vectors
 
 
 def _left_to_do(
-    run: Run, store: Store, step: Step, scans: pd.DataFrame, summary: Summary
+    run: Run, store: Store, step: Measure, scans: pd.DataFrame, summary: Summary
 ) -> pd.DataFrame:
     """Return whole touches that lack a result. A frame's result depends on the other frames too."""
     contents = run.contents(store)
@@ -111,7 +114,11 @@ def _left_to_do(
     recorded = contents.finished(step.name).reindex(
         index=scans.index, columns=["_touch", "_settings"]
     )
-    done = (recorded["_touch"] == marks) & (recorded["_settings"] == step.digest) & (not run.force)
+    done = (
+        (recorded["_touch"] == marks)
+        & (recorded["_settings"] == settings_of(step))
+        & (not run.force)
+    )
     chosen = run.choose(frames, scans.index[done], summary)
     taken = frames["touch"].isin(chosen["touch"])
     summary.scans = int(taken.sum())

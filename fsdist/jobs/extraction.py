@@ -2,32 +2,23 @@
 
 from typing import Unpack
 
-import numpy as np
 import pandas as pd
 
-from fsdist.jobs.delivery import deliver_prints, save_pngs
+from fsdist.jobs.delivery import deliver_prints
+from fsdist.jobs.pngs import save_pngs
 from fsdist.jobs.screening import screen_volumes
 from fsdist.locations import Location, filesystem
-from fsdist.names import is_among
-from fsdist.oct.extraction.finishing import METHOD_VERSION, finish_extraction
-from fsdist.oct.extraction.guide import Guide, make_guide
-from fsdist.oct.extraction.sampling import Samples, sample_slab
-from fsdist.oct.quality import evidence
-from fsdist.profile.scanner import Scanner
-from fsdist.runtime.measuring import Step, measure_volumes
-from fsdist.runtime.runs import Run, RunOptions
+from fsdist.oct.extraction.volume import EXTRACT
+from fsdist.runtime.measuring import measure_scans
+from fsdist.runtime.recording import settings_of
+from fsdist.runtime.runs import Run, RunOptions, takes_run_options
 from fsdist.runtime.summary import Summary
-from fsdist.runtime.volume_graphs import Subject, VolumeMethod
-from fsdist.store.contents import SCREEN, Contents
+from fsdist.store.contents import Contents
 from fsdist.store.folder import Store
-from fsdist.store.packs import Row
-from fsdist.store.scanners import stored_scanner
 from fsdist.store.scans import read_arrays
-from fsdist.store.selection import select
-
-EXTRACT = Step("extract", {"method": METHOD_VERSION, "layers": evidence.METHOD_VERSION})
 
 
+@takes_run_options
 def extract(
     store: Location,
     print_store: Location | None = None,
@@ -37,11 +28,31 @@ def extract(
     restore: bool = False,
     **options: Unpack[RunOptions],
 ) -> Summary:
-    """Extract the volumes, or those that meet `where`, that lack a current result.
+    """Turn volumes into prints, and find their sweat glands and the signs of a fake.
 
-    Each volume's prints go into `print_store` as `outer/SCAN` and `inner/SCAN`, and into the
-    folder `png` under the same names. Prints that were removed from `print_store` stay out
-    unless `restore` is set.
+    Volumes that lack layers are screened first.
+
+    Parameters
+    ----------
+    store : path or URL
+        A store of OCT volumes, which keeps the results.
+    print_store : path or URL, optional
+        A store that gets each volume's prints, as `outer/SCAN` and `inner/SCAN`.
+    png : path or URL, optional
+        A folder that gets them as PNG files, under the same names.
+    where : str, optional
+        An SQL condition that chooses the volumes. Their prints are dropped again at a later run,
+        should they no longer meet it.
+    restore : bool
+        Bring back prints that were removed from `print_store`.
+    **options
+
+    Examples
+    --------
+    >>> np.save("finger.npy", fsdist.simulate_volume(seed=1)[0])
+    >>> _ = fsdist.ingest_oct("finger.npy", "store")
+    >>> fsdist.extract("store", "prints").counts["extracted"]
+    1
     """
     with Run(**options) as run:
         volumes = Store.open(store, "oct")
@@ -49,7 +60,7 @@ def extract(
         if png is not None:
             filesystem(png)  # refuses a URL that it cannot serve, before any work is done
         summary = extract_volumes(run, volumes, where=where)
-        rows = run.contents(volumes).finished(EXTRACT.name, EXTRACT.digest)
+        rows = run.contents(volumes).finished(EXTRACT.name, settings_of(EXTRACT))
         if run.dry_run:
             return summary
 
@@ -58,37 +69,53 @@ def extract(
         summary.counts = {"extracted": int((~bare).sum()), "repaired": int(found["repaired"].sum())}
         if bare.any():
             summary.lists["No skin, so no prints"] = rows.index[bare].tolist()
-        chosen = rows[~bare & is_among(rows.index, select(run.table(volumes), where).index)]
+        chosen = rows[~bare & ~rows.index.isin(run.contents(volumes).damaged)]
+        if (wanted := run.selected(volumes, where)) is not None:
+            chosen = chosen[chosen.index.isin(wanted)]
+        later = []
         if target is not None:
-            delivered = deliver_prints(run, volumes, chosen, rows.index[bare], target, restore)
-            summary.failed |= delivered.failed
-            summary.lists |= delivered.lists
+            bare_ones = rows.index[bare]
+            later.append(deliver_prints(run, volumes, chosen, bare_ones, where, target, restore))
         if png is not None:
-            save_pngs(volumes, chosen, png)
+            later.append(save_pngs(run, volumes, chosen, where, png))
+        for step in later:
+            summary.failed |= step.failed
+            summary.lists |= step.lists
         return summary
 
 
 def extract_volumes(
     run: Run, store: Store, scans: pd.Index | None = None, where: str | None = None
 ) -> Summary:
-    """Extract as one step of a run, after screening what lacks layers."""
-    scanner = stored_scanner(store)
-    screened = screen_volumes(run.with_options(force=False), store, scanner, scans)
-    if where is not None:
-        wanted = select(run.table(store), where).index
+    """Extract as one step of a run. `where` may use the verdict, so all are screened first."""
+    screened = screen_volumes(run.with_options(force=False), store, scans)
+    if (wanted := run.selected(store, where)) is not None:
         scans = wanted if scans is None else scans.intersection(wanted)
-    method = VolumeMethod(scanner, per_slab=_samples, stages=[_row], prepare=_guide)
-    summary = measure_volumes(run, store, EXTRACT, method, scans=scans, builds_on=SCREEN)
-    if not run.dry_run:
-        summary.left += screened.left
-    if screened.scans:
-        verb = "would be" if run.dry_run else "were"
-        summary.notes.append(f"Scans that {verb} screened first: {screened.scans:,}.")
+    summary = measure_scans(run, store, EXTRACT, scans, needs=False)
+    summary.add_needed(screened)
     return summary
 
 
 def sweat_glands(store: Location) -> pd.DataFrame:
-    """Return a row for each sweat gland that `extract` found: `scan`, and `y` and `x` in voxels."""
+    """Return a row for each sweat gland that `extract` found.
+
+    Parameters
+    ----------
+    store : path or URL
+        A store of OCT volumes.
+
+    Returns
+    -------
+    DataFrame
+        With the columns `scan`, and `y` and `x` in voxels.
+
+    Examples
+    --------
+    >>> np.save("finger.npy", fsdist.simulate_volume(seed=1)[0])
+    >>> _ = fsdist.ingest_oct("finger.npy", "store"), fsdist.extract("store")
+    >>> list(fsdist.sweat_glands("store").columns)
+    ['scan', 'y', 'x']
+    """
     opened = Store.open(store, "oct")
     rows = Contents(opened).finished(EXTRACT.name)
     glands = [
@@ -98,18 +125,3 @@ def sweat_glands(store: Location) -> pd.DataFrame:
     ]
     table = pd.DataFrame(glands, columns=["scan", "y", "x"])
     return table.sort_values("scan", kind="stable", ignore_index=True)
-
-
-def _guide(subject: Subject) -> tuple[Guide, Scanner]:
-    maps = subject.earlier
-    return make_guide(maps["outer_depth"], maps["inner_depth"], subject.scanner), subject.scanner
-
-
-def _samples(slab: np.ndarray, first_row: int, prepared: tuple[Guide, Scanner]) -> Samples:
-    return sample_slab(slab, first_row, *prepared)
-
-
-def _row(samples: Samples, subject: Subject) -> Row:
-    row = finish_extraction(samples, subject.shape, subject.scanner)._asdict()
-    del row["skin_mask"]  # the prints are white where there is no skin, and nowhere else
-    return row

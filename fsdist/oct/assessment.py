@@ -1,4 +1,4 @@
-"""One volume in memory to its layers, scores and verdict."""
+"""A volume to its layers, scores and verdict."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,14 +8,31 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from fsdist.locations import Location
+from fsdist.measure import Measure, joined
 from fsdist.oct.layers.ascans import SIDE
+from fsdist.oct.layers.candidates import Candidates
 from fsdist.oct.layers.surfaces import fit_layers
-from fsdist.oct.quality.evidence import score_layers
+from fsdist.oct.quality.evidence import METHOD_VERSION, score_layers
 from fsdist.oct.quality.verdict import judge
-from fsdist.oct.slabs import checked, volume_candidates
+from fsdist.oct.slabs import checked, slab_candidates
 from fsdist.profile.scanner import Scanner
-from fsdist.variables import attributes
-from fsdist.variables.screening import MAP_DIMS
+from fsdist.variables import VARIABLES, attributes, screening
+
+
+def _judged(parts: list[Candidates], scanner: Scanner) -> dict[str, Any]:
+    values = score_layers(fit_layers(joined(parts), scanner), scanner)
+    verdict = judge(values, scanner.thresholds)
+    return {name: np.asarray(value).item() for name, value in verdict.items()} | values
+
+
+SCREEN = Measure(
+    "screen",
+    version=METHOD_VERSION,
+    kind="oct",
+    variables=screening.VARIABLES,
+    per_slab=slab_candidates,
+    finish=_judged,
+)
 
 
 def assess(volume: ArrayLike, scanner: Scanner | Location | None = None) -> xr.Dataset:
@@ -25,16 +42,13 @@ def assess(volume: ArrayLike, scanner: Scanner | Location | None = None) -> xr.D
     200x200x512 volumes have a default.
     """
     voxels, profile = checked(volume, scanner)
-    values = score_layers(fit_layers(volume_candidates(voxels, profile), profile), profile)
-    return as_dataset({**judge(values, profile.thresholds), **values})
+    return as_dataset(SCREEN(voxels, scanner=profile))
 
 
 def as_dataset(values: Mapping[str, Any]) -> xr.Dataset:
     """Label one scan's results. `y` and `x` are the centre voxels of the columns."""
     variables = {
-        name: xr.Variable(
-            MAP_DIMS.get(name, ()), np.asarray(value), attributes(name), fastpath=True
-        )
+        name: xr.Variable(VARIABLES[name].dims, np.asarray(value), attributes(name), fastpath=True)
         for name, value in values.items()
     }
     sizes = {dim: size for each in variables.values() for dim, size in each.sizes.items()}

@@ -8,8 +8,9 @@ import pandas as pd
 
 from fsdist.errors import ScanError
 from fsdist.prints.pores.finding import find_pores
+from fsdist.runtime.reading import read_each
 from fsdist.store.folder import Store
-from fsdist.store.scans import read_packed, stored_prints
+from fsdist.store.scans import stored_scans
 
 
 class PrintView(NamedTuple):
@@ -21,10 +22,10 @@ class PrintView(NamedTuple):
 
 def view_prints(store: Store, catalog: pd.DataFrame) -> Iterator[tuple[str, PrintView | ScanError]]:
     """Yield a view of each print, reading each pack once."""
-    prints = list(stored_prints(catalog.sort_values("_pack")))
-    for stored, read in zip(prints, read_packed(store, [p.packed for p in prints]), strict=True):
+    prints = list(stored_scans(catalog.sort_values("_pack")))
+    for stored, read in zip(prints, read_each(store, prints), strict=True):
         try:
-            yield stored.scan, _view(read()["pixels"], stored.ppi)
+            yield stored.scan, _view(read.whole(), stored.ppi)
         except ScanError as error:
             yield stored.scan, error
 

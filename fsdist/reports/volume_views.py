@@ -1,8 +1,6 @@
 """What there is to see of a stored volume: sections with their layers, prints and motion."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +11,15 @@ from fsdist.oct.extraction.finishing import Extraction, finish_extraction
 from fsdist.oct.extraction.guide import make_guide
 from fsdist.oct.extraction.sampling import join_samples, sample_slab
 from fsdist.oct.layers.ascans import SIDE
-from fsdist.oct.layers.intensity import to_grey
+from fsdist.oct.layers.intensity import intensity_range, to_grey
 from fsdist.profile.scanner import Scanner, scanner_for
+from fsdist.runtime.reading import read_slabs
 from fsdist.store.contents import SCREEN, Contents
 from fsdist.store.folder import Store
-from fsdist.store.read_ahead import read_ahead
+from fsdist.store.packs import Arrays, read_packed
 from fsdist.store.scanners import stored_scanner
-from fsdist.store.scans import Arrays, StoredVolume, read_packed, stored_volumes
+from fsdist.store.scans import Scan as StoredVolume
+from fsdist.store.scans import each_row, packed_in, stored_scans
 
 LAYERS = ("outer_surface", "inner_surface", "outer_depth", "inner_depth")
 BSCANS = 3
@@ -80,9 +80,9 @@ def view_volumes(
     Only those named in `whole` are read to the end, which their prints need.
     """
     scanner, whole = stored_scanner(store), set(whole)
-    volumes = list(stored_volumes(catalog.sort_values("_pack", na_position="last")))
-    places = [volume.earlier for volume in volumes if volume.earlier]
-    maps = (read for reads in (read_packed(store, places), repeat(dict)) for read in reads)
+    catalog = catalog.sort_values("_pack", na_position="last")
+    volumes = list(stored_scans(catalog))
+    maps = read_packed(store, list(map(packed_in, each_row(catalog))))
     for volume, read_maps in zip(volumes, maps, strict=False):
         try:
             yield volume.scan, _view(store, volume, scanner, read_maps, volume.scan in whole)
@@ -107,7 +107,9 @@ def _view(
     read_maps: Callable[[], Arrays],
     whole: bool,
 ) -> VolumeView:
-    notes = [] if volume.earlier else ["Layers, prints and motion come with `fsdist screen`."]
+    notes = (
+        [] if read_maps is not dict else ["Layers, prints and motion come with `fsdist screen`."]
+    )
     try:
         maps = read_maps()
     except DamagedData as error:
@@ -153,12 +155,12 @@ def _grey_slabs(
     store: Store, volume: StoredVolume, scanner: Scanner | None, rows: list[int] | None
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Yield the slabs that hold `rows`, or all, each with its first row."""
-    shard = volume.shard
-    indices = sorted({y // shard.chunk_rows for y in rows or range(volume.shape[0])})
-    levels = (scanner and scanner.intensity_range) or volume.intensity_range
-    with closing(read_ahead(store, [(shard, index) for index in indices])) as reads:
-        for index, read in zip(indices, reads, strict=True):
-            yield index * shard.chunk_rows, to_grey(read(), levels)
+    for some in [range(row, row + 1) for row in rows] if rows else [range(volume.shape[0])]:
+        for first, slab in read_slabs(store, volume, some):
+            yield (
+                first,
+                to_grey(slab, (scanner and scanner.intensity_range) or intensity_range(slab)),
+            )
 
 
 def _section(fixed: str, at: int, ascans: np.ndarray, maps: Arrays) -> Section:

@@ -1,168 +1,134 @@
-"""Steps that give each stored scan a row of results, and keep the arrays in it."""
+"""The one driver: give each stored scan that lacks it the result of a measure."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
-from dask.delayed import Delayed
 
+from fsdist.measure import Measure
 from fsdist.names import is_among
+from fsdist.runtime import graphs
 from fsdist.runtime.job import Job
+from fsdist.runtime.recording import record_rows, settings_of
 from fsdist.runtime.runs import Run
 from fsdist.runtime.summary import Summary
-from fsdist.runtime.tasks import attempt, task
-from fsdist.runtime.volume_graphs import FAN_OUT_BYTES, VolumeMethod, volume_graph, volume_memory
-from fsdist.store.digests import digest_of
+from fsdist.store.contents import Contents
 from fsdist.store.folder import Store
-from fsdist.store.packs import PACK_BYTES, Row, pack_arrays
-from fsdist.store.scans import (
-    Arrays,
-    StoredPrint,
-    read_packed,
-    stored_prints,
-    stored_volumes,
-)
+from fsdist.store.packs import PACK_BYTES
+from fsdist.store.records import values_of
+from fsdist.store.scans import Scan, each_row, in_stored_order, packed_in, stored_scans
+from fsdist.store.volumes import SLAB_BYTES
 
-PrintMethod = Callable[[np.ndarray, float], Row]
-
-_DAMAGED = "the stored copy is damaged. Ingest it again to mend it."
-
-# Less work than this ends before a local cluster would have started.
-_FEW_VOLUME_BYTES = 256 * 2**20
-_FEW_PRINT_BYTES = 4 * 2**20
+_DAMAGED = "the stored copy is damaged, or the source has changed. Ingest it again."
 
 
-@dataclass(frozen=True)
-class Step:
-    """A kind of result. Rows made with other `settings` (plain values) are out of date."""
+class _Portions(NamedTuple):
+    """How work on one kind of scan is handed out."""
 
-    name: str
-    settings: dict[str, Any]
-    complete: Callable[[pd.DataFrame], pd.DataFrame] = lambda rows: rows
-    """Adds to rows, or acts on them, in the driver before they are recorded."""
-
-    @property
-    def digest(self) -> str:
-        return digest_of(self.settings)
+    batch_scans: int
+    batch_bytes: int
+    """Either makes a batch of about a second."""
+    few_bytes: int
+    """Less than this is done before a local cluster would have started."""
+    bytes_a_place: int
+    """The memory that maps and filters take for each A-scan or pixel."""
 
 
-def measure_volumes(
-    run: Run,
-    store: Store,
-    step: Step,
-    method: VolumeMethod,
-    *,
-    scans: pd.Index | None = None,
-    builds_on: str | None = None,
+_PORTIONS = {
+    "oct": _Portions(48, 2**30, 256 * 2**20, 48),
+    "prints": _Portions(128, PACK_BYTES, 4 * 2**20, 40),
+}
+
+
+def measure_scans(
+    run: Run, store: Store, measure: Measure, scans: pd.Index | None = None, needs: bool = True
 ) -> Summary:
-    """Apply `method` to the volumes, or those in `scans`, that lack a current result.
+    """Measure the scans, or those in `scans`, that lack a current result or that failed.
 
-    With `builds_on`, each volume comes with the arrays of that step, and waits for it.
+    What the measure needs is brought up to date first, unless the caller has seen to it.
     """
-    todo, summary = left_to_do(run, store, step, scans, builds_on)
-    sizes = todo.get("_bytes", pd.Series(dtype=float))
-    fans_out = sizes.max() > FAN_OUT_BYTES
+    Store.open(store, measure.kind)
+    earlier = [
+        measure_scans(run.with_options(force=False), store, need, scans)
+        for need in measure.needed
+        if needs
+    ]
+    contents = run.contents(store)
+    todo, summary = _left_to_do(run, contents, measure, scans)
+    for step in earlier:
+        summary.add_needed(step)
+    portions, sizes = _PORTIONS[store.kind], todo.get("_bytes", pd.Series(dtype=float))
+    fans_out = bool(measure.per_slab) and sizes.max() > graphs.FAN_OUT_BYTES
+    # Code that may crash stays out of the command: a user's, a decoder, or one that has failed.
+    is_safe = not (
+        measure.own
+        or todo.get("_file", sizes[:0]).notna().any()
+        or is_among(contents.failed(measure.name), todo.index).any()
+    )
     job = Job(
-        step.name,
-        items=partial(stored_volumes, todo),
+        measure.name,
+        items=partial(_with_needs, contents, measure, todo),
         count=len(todo),
-        graph=partial(volume_graph, store, step.name, method),
-        record=partial(record_rows, run, store, step),
-        memory=volume_memory,
-        batch_scans=48,
-        batch_bytes=2**30,
-        alone_above=FAN_OUT_BYTES,
-        may_run_here=not fans_out
-        and sizes.sum() <= _FEW_VOLUME_BYTES
-        and _untried(run, store, step, todo),
+        graph=partial(graphs.measure_graph, store, measure, contents.scanner),
+        record=partial(record_rows, run, store, measure),
+        memory=partial(_memory, measure, portions),
+        batch_scans=portions.batch_scans,
+        batch_bytes=portions.batch_bytes,
+        alone_above=graphs.FAN_OUT_BYTES,
+        may_run_here=is_safe and sizes.sum() <= portions.few_bytes,
         widest=None if fans_out else len(todo),
     )
-    run.execute(store, job, summary, step.settings)
+    run.execute(store, job, summary, measure.settings)
+    if job.count and not run.dry_run:
+        _account_for_changes(run.contents(store), measure, todo, summary)
     return summary
 
 
-def measure_prints(
-    run: Run, store: Store, step: Step, method: PrintMethod, *, scans: pd.Index | None = None
-) -> Summary:
-    """Apply `method(pixels, ppi)` to the prints, or those in `scans`, that lack a result."""
-    todo, summary = left_to_do(run, store, step, scans)
-    todo = todo.sort_values("_pack", kind="stable")
-    size = todo.get("_bytes", pd.Series(dtype=float)).sum()
-    job = Job(
-        step.name,
-        items=partial(stored_prints, todo),
-        count=len(todo),
-        graph=partial(_print_graph, store, step.name, method),
-        record=partial(record_rows, run, store, step),
-        memory=lambda stored: 5 * PACK_BYTES + 40 * stored.size,
-        batch_scans=128,
-        batch_bytes=PACK_BYTES,
-        may_run_here=size <= _FEW_PRINT_BYTES and _untried(run, store, step, todo),
-        widest=len(todo),
-    )
-    run.execute(store, job, summary, step.settings)
-    return summary
-
-
-def left_to_do(
-    run: Run,
-    store: Store,
-    step: Step,
-    scans: pd.Index | None = None,
-    builds_on: str | None = None,
+def _left_to_do(
+    run: Run, contents: Contents, measure: Measure, scans: pd.Index | None
 ) -> tuple[pd.DataFrame, Summary]:
-    """Return the catalog's rows that this run takes on. Failed scans get another try."""
-    contents = run.contents(store)
-    wanted = contents.catalog if scans is None else contents.catalog.loc[scans]
-    summary = Summary(step.name, failed=wanted["_error"].dropna().to_dict())
-    wanted = wanted[wanted["_error"].isna()]
-    if builds_on:
-        summary.failed |= (
-            contents.current(builds_on)["_error"].reindex(wanted.index).dropna().to_dict()
+    """Return the catalog's rows that this run takes on."""
+    wanted = contents.catalog
+    wanted = wanted if scans is None else wanted[is_among(wanted.index, scans.unique())]
+    unread = contents.ingested["_error"].reindex(wanted.index).notna()
+    summary = Summary(measure.name, failed=wanted.loc[~unread, "_error"].dropna().to_dict())
+    if unread.any():
+        summary.notes.append(
+            f"Left out, as their ingest failed: {unread.sum():,}. `fsdist status` says why."
         )
-        places = contents.finished(builds_on).filter(["_pack", "_pack_bytes", "_arrays"])
-        # In a dry run the earlier step has not run, but would have.
-        wanted = wanted.drop(columns="_pack").join(places, how="left" if run.dry_run else "inner")
-    done = contents.finished(step.name, step.digest).index
-    summary.failed |= dict.fromkeys(
-        done.intersection(contents.damaged).intersection(wanted.index), _DAMAGED
-    )
-    return run.choose(wanted, done, summary, contents.failed(step.name)), summary
+    wanted = wanted[wanted["_error"].isna()]
+    for need in measure.needed:
+        errors = contents.current(need.name, settings_of(need))["_error"]
+        summary.failed |= errors.reindex(wanted.index).dropna().to_dict()
+        if not run.dry_run:  # in which the earlier step has not run, but would have
+            wanted = wanted[is_among(wanted.index, errors.index[errors.isna()])]
+    done = contents.finished(measure.name, settings_of(measure)).index
+    withheld = done.intersection(contents.damaged).intersection(wanted.index)
+    summary.failed |= dict.fromkeys(withheld, _DAMAGED)
+    todo = run.choose(wanted, done, summary, contents.failed(measure.name))
+    return in_stored_order(todo), summary
 
 
-def record_rows(run: Run, store: Store, step: Step, rows: pd.DataFrame) -> None:
-    """Record rows of `step`, each with what it was made from."""
-    contents = run.contents(store)
-    made_from = contents.catalog[["_input", "_copy"]].reindex(rows.index)
-    rows = rows.assign(
-        _input=made_from["_input"],
-        _settings=step.digest,
-        _damaged=made_from["_copy"].where(rows["_damaged"].notna()),
-    )
-    contents.records(step.name).append(step.complete(rows))
+def _with_needs(contents: Contents, measure: Measure, todo: pd.DataFrame) -> Iterator[Scan]:
+    tables = [contents.rows(need.name).reindex(todo.index) for need in measure.needed]
+    names = [values_of(rows).columns for rows in tables]
+    for scan, *rows in zip(stored_scans(todo), *map(each_row, tables), strict=True):
+        known = {name: row[name] for row, own in zip(rows, names, strict=True) for name in own}
+        yield scan._replace(needed=tuple(map(packed_in, rows)), known=known) if rows else scan
 
 
-def _untried(run: Run, store: Store, step: Step, todo: pd.DataFrame) -> bool:
-    """A scan that has failed may have killed its worker, so it stays out of the driver."""
-    return not is_among(run.contents(store).failed(step.name), todo.index).any()
+def _memory(measure: Measure, portions: _Portions, scan: Scan) -> int:
+    held = 6 * SLAB_BYTES + (scan.size if measure.function else 0)  # with those read ahead
+    return held + portions.bytes_a_place * scan.shape[0] * scan.shape[1]
 
 
-def _print_graph(store: Store, step: str, method: PrintMethod, batch: list[StoredPrint]) -> Delayed:
-    return task(store, _measure_prints, step, method, batch)()
-
-
-def _measure_prints(
-    store: Store, step: str, method: PrintMethod, batch: Sequence[StoredPrint]
-) -> list[Row]:
-    def measure(read: Callable[[], Arrays], ppi: float) -> Row:
-        return method(read()["pixels"].copy(), ppi)
-
-    reads = read_packed(store, [stored.packed for stored in batch])
-    rows: Iterable[Row] = (
-        attempt(stored.scan, measure, read, stored.ppi)
-        for stored, read in zip(batch, reads, strict=True)
-    )
-    return pack_arrays(store, step, rows)
+def _account_for_changes(
+    contents: Contents, measure: Measure, todo: pd.DataFrame, summary: Summary
+) -> None:
+    """A scan that was removed or replaced during the run has not failed."""
+    tried = todo.index.intersection(list(summary.failed))
+    for scan in tried.difference(contents.current(measure.name, settings_of(measure)).index):
+        del summary.failed[scan]
+    if removed := todo.index[contents.is_removed(todo.index)].tolist():
+        summary.lists["Left out, since they were removed"] = removed

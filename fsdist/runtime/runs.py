@@ -6,13 +6,13 @@ from contextlib import closing, contextmanager, nullcontext, suppress
 from copy import copy
 from dataclasses import dataclass
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Self, TypedDict
+from typing import TYPE_CHECKING, Any, Self, TypedDict, TypeVar
 
 import pandas as pd
 from dask.system import CPU_COUNT
 
 from fsdist.errors import FsdistError
-from fsdist.locations import Location
+from fsdist.locations import Location, is_read_only
 from fsdist.names import is_among
 from fsdist.runtime.batches import run_here, run_on_cluster, thread_count
 from fsdist.runtime.cluster import Cluster
@@ -23,17 +23,44 @@ from fsdist.store.contents import Contents
 from fsdist.store.folder import Store
 from fsdist.store.publishing import publish
 from fsdist.store.records import as_rows
+from fsdist.store.removal import erase_marked, has_removed_rows
 from fsdist.store.runs import record_run
 from fsdist.store.table import table_of
 
 if TYPE_CHECKING:
     from distributed import Client
 
-_WORKER_BASE_BYTES = 300 * 2**20
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_WORKER_BASE_BYTES = 300 * 2**20  # Python with its libraries
+
+
+RUN_OPTIONS = """client : distributed.Client, optional
+        The dask cluster to run on. By default, a local one is started if the job is worth it.
+    workers : int, optional
+        How many local worker processes to start. By default, one for each core.
+    scheduler : str, optional
+        The address of a running dask scheduler.
+    config : path, optional
+        A TOML file that describes a cluster.
+    force : bool
+        Redo what is done.
+    limit : int, optional
+        Take only this many scans, for a trial.
+    dry_run : bool
+        Change nothing, and say what the run would need.
+    progress : callable, optional
+        Is given the step, the scans that are done, their total and the bytes done."""
+
+
+def takes_run_options(function: Function) -> Function:
+    """Name the options of a run in a docstring, where it has the line `**options`."""
+    function.__doc__ = (function.__doc__ or "").replace("**options", RUN_OPTIONS)
+    return function
 
 
 class RunOptions(TypedDict, total=False):
-    """What every function that does work takes. With none, it starts a local cluster."""
+    """What every function that does work takes."""
 
     client: "Client | None"
     workers: int | None
@@ -64,6 +91,7 @@ class Run:
         self._cluster = Cluster(self.client, self.workers, self.scheduler, self.config)
         self._contents: dict[Store, Contents] = {}
         self._changed: set[Store] = set()
+        self._removed_at_first: dict[Store, set[str]] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -77,7 +105,7 @@ class Run:
             # Finished work is published even so, but the first error is the one to report.
             with suppress(Exception) if error else nullcontext():
                 for store in () if self.dry_run else self._changed:
-                    publish(self.contents(store))
+                    self._settle(store)
         if error is not None and is_disk_full(error):
             raise FsdistError(
                 "The disk is full. Finished work is kept: make room and run the command again."
@@ -85,7 +113,18 @@ class Run:
 
     def contents(self, store: Store) -> Contents:
         """Return what `store` holds after the steps so far."""
-        return self._contents.setdefault(store, Contents(store))
+        if store not in self._contents:
+            self._contents[store] = Contents(store)
+            self._removed_at_first[store] = self._contents[store].removed_keys
+        return self._contents[store]
+
+    def selected(self, store: Store, where: str | None) -> pd.Index | None:
+        """Return the scans that meet the SQL condition `where`, or None for all."""
+        if where is None:
+            return None
+        from fsdist.store.selection import select
+
+        return select(self.table(store), where).index
 
     def table(self, store: Store) -> pd.DataFrame:
         """Return the table of results after the steps so far."""
@@ -130,9 +169,13 @@ class Run:
     def recording(
         self, store: Store, step: str, summary: Summary, settings: dict[str, Any]
     ) -> Iterator[None]:
-        """Frame the writing of a step's rows: however that ends, merge them and record the run."""
+        """Frame the writing of a step's rows: however that ends, merge them and record the run.
+
+        A step that writes no row leaves no trace.
+        """
         store.sweep_unfinished()
         started, finished = time.perf_counter(), False
+        writes = self.contents(store).writes
         try:
             yield
             finished = True
@@ -140,9 +183,10 @@ class Run:
             summary.seconds += time.perf_counter() - started
             self.changed(store)
             with nullcontext() if finished else suppress(Exception):
-                self.contents(store).records(step).merge()
-                options = {"force": self.force, "limit": self.limit}
-                record_run(store, summary.for_the_record(finished, settings | options))
+                if self.contents(store).writes > writes:
+                    self.contents(store).merge_written()
+                    options = {"force": self.force, "limit": self.limit}
+                    record_run(store, summary.for_the_record(finished, settings | options))
 
     def connect(self) -> "Client":
         """Start the cluster now, so that other calls can share it."""
@@ -153,6 +197,17 @@ class Run:
         other = copy(self)
         vars(other).update(options)
         return other
+
+    def _settle(self, store: Store) -> None:
+        contents = self.contents(store).refreshed()
+        newly_removed = contents.removed_keys - self._removed_at_first[store]
+        if newly_removed or (contents.writes and has_removed_rows(contents)):
+            erase_marked(contents)
+        try:
+            publish(contents)
+        except OSError as error:
+            if contents.writes or not is_read_only(error):
+                raise
 
     def _record_batches(self, job: Job[Any], summary: Summary) -> None:
         self._report(job, summary)

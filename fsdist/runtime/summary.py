@@ -31,13 +31,22 @@ class Summary:
     """An estimate of the bytes that one worker needs."""
     seconds: float = 0
     failed: dict[str, str] = field(default_factory=dict)
-    """The reason for each scan that failed, in this step or one that it needs."""
+    """The reason for each scan that failed, in this step or in a measure that it needs."""
     counts: dict[str, int] = field(default_factory=dict)
     """A tally of the store's results, such as how many are accepted."""
     defects: dict[str, int] = field(default_factory=dict)
     lists: dict[str, list[str]] = field(default_factory=dict)
     """Names worth a look, by heading: files passed over, scans of an odd shape and so on."""
     notes: list[str] = field(default_factory=list)
+
+    def add_needed(self, earlier: "Summary") -> None:
+        """Account for a step that had to run first."""
+        if not self.dry_run and not earlier.dry_run:
+            self.left += earlier.left
+        if earlier.scans:
+            verb = "would be" if earlier.dry_run else "were"
+            done = "screened" if earlier.step == "screen" else f"given `{earlier.step}`"
+            self.notes.append(f"Scans that {verb} {done} first: {earlier.scans:,}.")
 
     def for_the_record(self, finished: bool, settings: dict[str, Any]) -> dict[str, Any]:
         """Return what the store keeps of this step: figures, and no scan's name."""

@@ -10,7 +10,7 @@ import dask
 from dask.delayed import Delayed
 
 import fsdist
-from fsdist.errors import DamagedData, FsdistError, ScanError
+from fsdist.errors import DamagedData, FsdistError, ScanError, SourceChanged
 from fsdist.store.folder import Store
 from fsdist.store.packs import Row
 
@@ -29,7 +29,7 @@ def attempt(scan: str, work: Callable[..., Row], *arguments: Any) -> Row:
     """Return the row that `work` makes for one scan, or a failed row."""
     try:
         return {"scan": scan, **work(*arguments)}
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # a user's function may call sys.exit
         return failed_row(scan, error)
 
 
@@ -37,6 +37,7 @@ def failed_row(scan: str, error: BaseException) -> Row:
     """Blame one scan for `error`, or raise it if no other scan could succeed either."""
     if isinstance(error, DamagedData):
         reason = f"the stored copy is damaged: {error}. Ingest it again to mend it."
+        reason = str(error) if isinstance(error, SourceChanged) else reason
         return {"scan": scan, "_error": reason, "_damaged": "yes"}
     if isinstance(error, ScanError):
         return {"scan": scan, "_error": _storable(str(error))}
@@ -60,5 +61,6 @@ def _on_worker(version: str, store: Store, function: Callable[..., Any], *argume
             f"A worker has fsdist {fsdist.__version__}, but the run was started with {version}. "
             "Install the same version everywhere."
         )
-    store.require_in_reach()
+    if store.is_local:  # on S3 it costs a request, so it waits until something is missing
+        store.require_in_reach()
     return function(store, *arguments)

@@ -1,22 +1,33 @@
 """What a store holds now: its scans, and which of their results are current."""
 
+import json
 from functools import cached_property
+from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fsdist.store.digests import scan_key
+from fsdist.store.documents import Document
 from fsdist.store.folder import Store
-from fsdist.store.metadata import known_columns, laid_over
+from fsdist.store.metadata import Cells, known_columns, laid_over
 from fsdist.store.records import Records, recorded_steps, values_of
-from fsdist.store.scanners import stored_optics
+from fsdist.store.scanners import DEFAULT_OPTICS, ProfileLost, scanner_document, scanner_in
+from fsdist.store.steps import Step, described_steps
+from fsdist.variables import DERIVED, VARIABLES, always_present, attributes
+from fsdist.variables.variable import Variable
 
-INGEST, METADATA, NAMING, REMOVALS = "ingest", "metadata", "naming", "removals"
-SCREEN, VERIFY = "screen", "verify"
-VARIANTS = "-variants"  # ends the name of a step that only some training prints get
+if TYPE_CHECKING:
+    from fsdist.profile.scanner import Scanner
+
+INGEST, METADATA, NAMING, REMOVALS, VERIFY = "ingest", "metadata", "naming", "removals", "verify"
+SCREEN = "screen"
 
 NO_RESOLUTION = (
     "the resolution is not known. Ingest again with --ppi, or with a ppi column in --metadata."
 )
+_UNREAD = "unread-"  # begins what stands for the digest of a source that nothing has read yet
 
 
 class Contents:
@@ -33,74 +44,126 @@ class Contents:
         fresh._records = self._records
         return fresh
 
+    @property
+    def writes(self) -> int:
+        """How many files of records were written through this view and those that it refreshes."""
+        return sum(records.writes for records in self._records.values())
+
+    def merge_written(self) -> None:
+        for records in self._records.values():
+            if records.is_unmerged:
+                records.merge()
+
     def records(self, step: str) -> Records:
-        return self._records.setdefault(step, Records(self.store, step))
+        kind = Cells if step == METADATA else Records
+        return self._records.setdefault(step, kind(self.store, step))
+
+    @property
+    def cells(self) -> Cells:
+        records = self.records(METADATA)
+        assert isinstance(records, Cells)
+        return records
 
     def rows(self, step: str) -> pd.DataFrame:
         """Return the newest row of `step` for each scan, current or not."""
         if step not in self._rows:
             records = self.records(step)
-            self._rows[step] = records.read() if step in self._recorded else records.none()
+            self._rows[step] = records.read() if step in self.recorded else records.none()
         return self._rows[step]
 
     @cached_property
-    def _recorded(self) -> list[str]:
+    def recorded(self) -> list[str]:
         return recorded_steps(self.store)
 
     @property
     def steps(self) -> list[str]:
         """The steps that have recorded something about the stored scans."""
-        others = (INGEST, METADATA, NAMING, REMOVALS)
-        return [step for step in self._recorded if step not in others]
+        return [step for step in self.recorded if step not in (INGEST, METADATA, NAMING, REMOVALS)]
+
+    @cached_property
+    def descriptions(self) -> dict[str, Step]:
+        return described_steps(self.store) if self.steps else {}
+
+    def step(self, name: str) -> Step:
+        return self.descriptions.get(name, Step())
+
+    @cached_property
+    def removals(self) -> pd.DataFrame:
+        """A row for each removed scan, by its key, with its `_digest` if it had been stored."""
+        rows = self.rows(REMOVALS)
+        rows = rows[rows["removed"].astype(bool)] if len(rows) else rows
+        return rows.reindex(columns=["_digest"])
 
     @cached_property
     def removed_keys(self) -> set[str]:
-        rows = self.rows(REMOVALS)
-        return set(rows.index[rows["removed"].astype(bool)]) if len(rows) else set()
+        return set(self.removals.index)
 
-    def without_removed(self, rows: pd.DataFrame) -> pd.DataFrame:
-        return rows.loc[[scan_key(scan) not in self.removed_keys for scan in rows.index.tolist()]]
+    def is_removed(self, scans: pd.Index | pd.Series) -> NDArray[np.bool_]:
+        keys = self.removed_keys
+        if not keys:
+            return np.zeros(len(scans), bool)
+        return np.array([isinstance(s, str) and scan_key(s) in keys for s in scans.tolist()], bool)
 
     @cached_property
     def ingested(self) -> pd.DataFrame:
         """One row for every input, in the order of their names."""
         rows = self.rows(INGEST)
         if self.removed_keys:
-            rows = self.without_removed(rows)
-        missing = [name for name in ("shape", "_digest", "_source") if name not in rows]
-        return rows.assign(**dict.fromkeys(missing, pd.Series(dtype="str"))).sort_index()
+            rows = rows[~self.is_removed(rows.index)]
+        text = ("shape", "_digest", "_source", "_url")
+        blank = {name: pd.Series(dtype="str") for name in text if rows.dtypes.get(name) != "str"}
+        return rows.assign(**blank).sort_index()
 
     def described(self, scans: pd.Index) -> pd.DataFrame:
         given, named = values_of(self.rows(METADATA)), values_of(self.rows(NAMING))
         return laid_over(given, known_columns(named), scans)
 
+    @property
+    def annotated_at(self) -> pd.Series:
+        """When the user last said something of each scan, in nanoseconds since 1970."""
+        return self.rows(METADATA)["_time"]
+
     @cached_property
     def awaited(self) -> pd.Index:
         """The inputs that an ingest has described but has not come to."""
         described = self.rows(METADATA).index.union(self.rows(NAMING).index)
-        return described.difference(self.rows(INGEST).index)
+        described = described.difference(self.rows(INGEST).index)
+        return described[~self.is_removed(described)]
 
     @cached_property
     def metadata(self) -> pd.DataFrame:
         """The users' columns for every input. A print's header gives `ppi` if nothing else does."""
         columns = self.described(self.ingested.index)
-        if self.store.kind == "prints":
-            header = self.ingested.get("_header_ppi", float("nan"))
-            given = pd.Series(columns.get("ppi"), index=columns.index, dtype=float)
-            columns["ppi"] = given.fillna(header).astype(float)
-        return columns
+        if self.store.kind == "oct":
+            return columns
+        header = self.ingested.get("_header_ppi", float("nan"))
+        given = pd.Series(columns.get("ppi"), index=columns.index, dtype=float)
+        ppi = given.fillna(header).astype(float)
+        return pd.DataFrame(dict(columns.items()) | {"ppi": ppi}, copy=False)
 
     @cached_property
-    def optics(self) -> str:
-        """Names the physical facts of the store's scanner."""
-        return stored_optics(self.store)
+    def profile(self) -> Document:
+        """The store's scanner profile as plain values, with the digests of its parts."""
+        if document := scanner_document(self.store):
+            return document
+        for step in self.steps:
+            if not self.rows(step)["_input"].dropna().str.endswith(DEFAULT_OPTICS).all():
+                raise ProfileLost(self.store)
+        return {"optics": DEFAULT_OPTICS}
+
+    @cached_property
+    def scanner(self) -> "Scanner | None":
+        """The profile, or None if the store was never given one."""
+        has_one = self.store.kind == "oct" and "profile" in self.profile
+        return scanner_in(self.store, self.profile) if has_one else None
 
     @cached_property
     def catalog(self) -> pd.DataFrame:
         """`ingested`, where `_input` names all that a result depends on: pixels and scale."""
         rows = self.ingested
         if self.store.kind == "oct":
-            return rows.assign(_input=rows["_digest"] + f"@{self.optics}")
+            content = rows["_digest"].fillna(_UNREAD + rows["_input"])
+            return rows.assign(_input=content + f"@{self.profile['optics']}")
         ppi = self.metadata["ppi"]
         spelt = ppi.map({value: f"@{value:g}" for value in ppi.unique()}).astype("str")
         return rows.assign(
@@ -113,6 +176,11 @@ class Contents:
     def usable(self) -> pd.DataFrame:
         """The rows of the catalog that a job can work on."""
         return self.catalog[self.catalog["_error"].isna()]
+
+    @property
+    def readable(self) -> pd.DataFrame:
+        """The rows of the catalog whose scans can be read, whether or not their scale is known."""
+        return self.catalog[self.ingested["_error"].isna()]
 
     def current(self, step: str, settings: str | None = None) -> pd.DataFrame:
         """Return the rows of `step` that still hold, failures included.
@@ -139,7 +207,7 @@ class Contents:
 
     @cached_property
     def damaged(self) -> pd.Index:
-        """The scans whose stored copy some step found damaged."""
+        """The scans whose stored copy some step found damaged, or whose source has changed."""
         scans = self.ingested.index[:0]
         for step in self.steps:
             reports = self.rows(step)["_damaged"].dropna()
@@ -147,3 +215,31 @@ class Contents:
                 reports.index[reports == self.ingested["_copy"].reindex(reports.index)]
             )
         return scans
+
+    def variables_of(self, step: str) -> dict[str, Variable]:
+        """Return the columns and maps that `step` has given and that are there to be shown."""
+        rows, described = self.current(step), self.step(step)
+        columns = values_of(rows)
+        names = list(known_columns(columns) if described.own else columns)
+        for places in rows.reindex(columns=["_arrays"])["_arrays"].dropna().iloc[-1:]:
+            maps = list(json.loads(places))
+            names += maps + [name for name, (source, _) in DERIVED.items() if source in maps]
+        known = described.variables if described.own else VARIABLES | dict(described.variables)
+        found = {name: known.get(name, Variable(name)) for name in names}
+        maps_of_some = {n: v for n, v in described.variables.items() if v.kind == "map"}
+        return {n: v for n, v in found.items() if n in known or n in columns} | maps_of_some
+
+    @cached_property
+    def variables(self) -> dict[str, Variable]:
+        """Every column and map that is a result, and no part of the users' metadata."""
+        found = {name: VARIABLES[name] for name in always_present(self.store.kind)}
+        for step in self.steps:
+            found |= self.variables_of(step)
+        order = {name: place for place, name in enumerate(VARIABLES)}
+        return dict(sorted(found.items(), key=lambda item: order.get(item[0], len(order))))
+
+    def attributes(self, name: str) -> dict[str, str]:
+        """Describe a column of the table, or a map, for xarray."""
+        if variable := self.variables.get(name):
+            return variable.attributes
+        return attributes(name, is_result=False)

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+import numpy as np
 import xxhash
 
 
@@ -19,3 +20,14 @@ def scan_key(scan: str) -> str:
 def content_hasher(shape: tuple[int, ...], dtype: str) -> xxhash.xxh3_128:
     """Start the digest of an array, to be fed its bytes in C order."""
     return xxhash.xxh3_128(f"{'x'.join(map(str, shape))} {dtype}".encode())
+
+
+def digest_of_array(array: np.ndarray) -> str:
+    hasher = content_hasher(array.shape, array.dtype.name)
+    hasher.update(bytes_of(array))
+    return hasher.hexdigest()
+
+
+def bytes_of(array: np.ndarray) -> memoryview:
+    """Return an array's bytes in C order, with no copy if it lies so."""
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8).data

@@ -1,7 +1,6 @@
-"""A store's own folder: its marker, its scanner profile and its small files."""
+"""A store's own folder: its marker and its small files."""
 
 import json
-import os
 import time
 import uuid
 from collections.abc import Iterable
@@ -11,17 +10,33 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import numpy as np
+import psutil
 from fsspec import AbstractFileSystem
 
 from fsdist.errors import FsdistError
-from fsdist.locations import Location, absolute, filesystem, is_local, write_file
+from fsdist.locations import (
+    HOST,
+    Location,
+    absolute,
+    close_to_others,
+    filesystem,
+    make_folder,
+    write_file,
+)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MARKER = "fsdist.json"
+TWIN = ".twin"
+FILES_AT_ONCE = 16  # hides the latency of S3, and that of syncing a disk
 
 Kind = Literal["oct", "prints"]
-_CONTENTS = {"oct": "OCT volumes", "prints": "prints"}
+KINDS: dict[Kind, str] = {"oct": "OCT volumes", "prints": "prints"}
 _CLUTTER = {"Thumbs.db", "desktop.ini", "lost+found"}
+
+
+class MarkerLost(FsdistError):
+    """A folder has a store's records, but nothing sound says that it is one."""
 
 
 @dataclass(frozen=True)
@@ -37,10 +52,9 @@ class Store:
         store = location if isinstance(location, Store) else cls._find(location)
         if store is None:
             raise FsdistError(f"{location} is not a store. Make one with `fsdist ingest`.")
-        if kind not in (None, store.kind):
+        if kind is not None and kind != store.kind:
             raise FsdistError(
-                f"{store.url} holds {_CONTENTS[store.kind]}, "
-                f"but this needs a store of {_CONTENTS[kind]}."
+                f"{store.url} holds {KINDS[store.kind]}, but this needs a store of {KINDS[kind]}."
             )
         return store
 
@@ -58,44 +72,66 @@ class Store:
 
     @classmethod
     def _find(cls, location: Location) -> Self | None:
-        fs, path = filesystem(location)
+        place = cls(absolute(location), "oct")
         try:
-            marker = json.loads(fs.cat_file(f"{path}/{MARKER}"))
-            version, kind = marker["format"], marker["kind"]
-        except FileNotFoundError as error:
-            if "bucket" in str(error).lower() and not is_local(fs):
-                raise FsdistError(f"{location}: no such bucket.") from None
-            return None
+            marker = place.marker()
+            # In this order, since another run may make the store between the two looks.
+            if marker is None and place.keys("records/ingest") and not (marker := place.marker()):
+                raise MarkerLost(
+                    f"{location}/{MARKER} is missing or damaged. `fsdist verify` writes it anew."
+                )
+        except FsdistError:
+            raise
         except NotADirectoryError:
             raise FsdistError(f"{location} is a file, but a store is a folder.") from None
-        except (ValueError, KeyError, TypeError) as error:
-            raise FsdistError(f"{location}/{MARKER} cannot be read: {error}") from None
         except Exception as error:  # botocore's errors share no base with OSError
             raise FsdistError(f"{location} cannot be reached: {error}") from None
-        if version != FORMAT_VERSION:
-            raise FsdistError(
-                f"{location} has store format {version}, and this fsdist reads format "
-                f"{FORMAT_VERSION}. Upgrade fsdist."
-            )
-        return cls(absolute(location), kind)
+        return cls(place.url, marker["kind"]) if marker else None
+
+    def marker(self, names: Iterable[str] = (MARKER, MARKER + TWIN)) -> dict[str, Any] | None:
+        """Return the first sound marker, which says what the store is."""
+        for name in names:
+            with suppress(ValueError, KeyError, TypeError):
+                marker = json.loads(self.read_if_there(name) or b"")
+                if marker["format"] > FORMAT_VERSION:
+                    break
+                if marker["format"] > 0 and marker["kind"] in KINDS and marker["id"]:
+                    return marker
+        else:
+            if not self.is_local and not self.fs.exists(self.path("").partition("/")[0]):
+                raise FsdistError(f"{self.url}: no such bucket.")
+            return None
+        raise FsdistError(
+            f"{self.url} has store format {marker['format']}, and this fsdist reads formats up to "
+            f"{FORMAT_VERSION}. Upgrade fsdist."
+        )
 
     def create(self) -> None:
+        """Make the store ready to be written to: there, closed to others, and of this format."""
         if self.is_local:
-            os.makedirs(self.url, mode=0o770, exist_ok=True)  # fingerprints are personal data
-        if self.read_json(MARKER) is None:
-            marker = {"format": FORMAT_VERSION, "kind": self.kind, "id": uuid.uuid4().hex}
-            write_file(f"{self.url}/{MARKER}", json.dumps(marker).encode())
+            make_folder(self.url)
+            close_to_others(self.url)
+        marker = self.marker() or {"kind": self.kind, "id": uuid.uuid4().hex}
+        if marker.get("format") != FORMAT_VERSION:
+            self.write_marker(marker | {"format": FORMAT_VERSION})
+
+    def write_marker(self, marker: dict[str, Any]) -> None:
+        for name in (MARKER, MARKER + TWIN):
+            write_file(f"{self.url}/{name}", json.dumps(marker).encode())
 
     def identity(self) -> str:
         """Name the store in a way that outlasts a move."""
-        return self.read_json(MARKER)["id"]
+        return (self.marker() or {})["id"]
 
     def require_in_reach(self) -> None:
-        """Stop a worker that does not share the store's disk from calling its scans damaged."""
-        if self.is_local and not os.path.exists(self.path(MARKER)):
-            raise FsdistError(
-                f"A worker cannot see {self.url}. Put the store on a shared file system or on S3."
+        """Stop a worker that sees another disk or endpoint from calling the scans damaged."""
+        if not any(self.fs.exists(self.path(name)) for name in (MARKER, MARKER + TWIN)):
+            cure = (
+                "Put the store on a shared file system or on S3."
+                if self.is_local
+                else "Give the workers the same AWS_ENDPOINT_URL and keys."
             )
+            raise FsdistError(f"A worker cannot see {self.url}. {cure}")
 
     @property
     def fs(self) -> AbstractFileSystem:
@@ -126,20 +162,28 @@ class Store:
     def read(self, key: str) -> bytes:
         return self.fs.cat_file(self.path(key))
 
-    def write(self, key: str, content: bytes | memoryview) -> None:
-        write_file(f"{self.url}/{key}", content, self.scratch)
-
-    def read_json(self, key: str) -> Any:
-        """Return the document at `key`, or None if there is none."""
+    def read_if_there(self, key: str) -> bytes | None:
         try:
-            return json.loads(self.read(key))
+            return self.read(key)
         except FileNotFoundError:
             return None
-        except ValueError as error:
-            raise FsdistError(f"{self.url}/{key} is damaged: {error}") from None
 
-    def write_json(self, key: str, document: Any) -> None:
-        self.write(key, json.dumps(document, indent=2).encode())
+    def read_range(self, key: str, start: int, length: int) -> memoryview:
+        """Return part of a file. It is shorter than `length` if the file is."""
+        if self.is_local:
+            content = np.empty(length, np.uint8).data  # which the caller may then write to
+            with open(self.path(key), "rb") as file:
+                file.seek(start)
+                return content[: file.readinto(content)]
+        try:
+            return memoryview(self.fs.cat_file(self.path(key), start=start, end=start + length))
+        except OSError as error:
+            if "InvalidRange" in str(error.__cause__):  # S3's answer to a read past the end
+                return memoryview(b"")
+            raise
+
+    def write(self, key: str, content: bytes | memoryview) -> None:
+        write_file(f"{self.url}/{key}", content, self.scratch)
 
     def delete(self, keys: Iterable[str]) -> None:
         """Delete files. Another run may have done so already."""
@@ -148,13 +192,24 @@ class Store:
             with suppress(FileNotFoundError):
                 self.fs.rm_file(self.path(key))
 
-        with ThreadPoolExecutor(1 if self.is_local else 16) as pool:
+        with ThreadPoolExecutor(1 if self.is_local else FILES_AT_ONCE) as pool:
             list(pool.map(delete_one, keys))
 
     def sweep_unfinished(self, idle_seconds: float = 600) -> None:
-        """Delete what killed runs left half written."""
-        if self.is_local:
-            for file in Path(self.scratch).glob("*"):
-                with suppress(FileNotFoundError):
-                    if time.time() - file.stat().st_mtime >= idle_seconds:
-                        file.unlink()
+        """Delete what killed runs left half written: at once if we can tell, else when idle."""
+        for file in Path(self.scratch).glob("*") if self.is_local else ():
+            with suppress(OSError):
+                if _has_no_writer(file.name) or time.time() - file.stat().st_mtime > idle_seconds:
+                    file.unlink()
+
+
+def _has_no_writer(name: str) -> bool:
+    host, *rest = name.lstrip(".").split("-")
+    try:
+        if len(rest) != 2:
+            return True
+        return host == HOST and psutil.Process(int(rest[0])).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+    except (psutil.AccessDenied, ValueError):
+        return False

@@ -1,6 +1,5 @@
 """The layer maps of all scans as xarray variables that load when they are used."""
 
-import json
 from functools import lru_cache, partial
 from typing import Any
 
@@ -15,8 +14,9 @@ from fsdist.store.folder import Store
 from fsdist.store.packs import Packed
 from fsdist.store.scans import each_row
 from fsdist.store.shards import read_chunk
-from fsdist.variables import attributes
-from fsdist.variables.screening import MAP_DIMS
+from fsdist.variables import attributes, screening
+
+MAP_DIMS = {v.name: v.dims for v in screening.VARIABLES if v.dims}
 
 
 def lazy_maps(contents: Contents, scans: pd.Index) -> xr.Dataset:
@@ -26,7 +26,7 @@ def lazy_maps(contents: Contents, scans: pd.Index) -> xr.Dataset:
     packed = {row["scan"]: Packed.of(row) for row in each_row(rows.filter(like="_"))}
     sizes = {dim: 0 for dims in MAP_DIMS.values() for dim in dims}
     for place in packed.values():
-        for name, (_, _, shape) in json.loads(place.arrays).items():
+        for name, (_, _, shape) in place.places.items():
             for dim, size in zip(MAP_DIMS.get(name, ()), shape, strict=False):
                 sizes[dim] = max(sizes[dim], size)
     places = [packed.get(scan) for scan in scans]

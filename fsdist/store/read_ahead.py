@@ -1,28 +1,37 @@
 """Reading chunks while earlier ones are being worked on."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 
 import numpy as np
 
 from fsdist.store.folder import Store
-from fsdist.store.shards import Shard, announce_read, read_chunk
+from fsdist.store.shards import Shard, Span
 
-_BYTES_AHEAD = 96 * 2**20
-_MOST_AHEAD = 16
+# Above 32 MB the allocator asks the kernel for fresh pages at each read, which doubles its cost.
+READ_BYTES = 24 * 2**20
+_BYTES_AHEAD = 4 * READ_BYTES
+_MOST_AHEAD = 16  # requests; more gain nothing on S3
 
 
 def read_ahead(
-    store: Store, chunks: Sequence[tuple[Shard, int]]
+    store: Store, chunks: Iterable[tuple[Shard, int]]
 ) -> Generator[Callable[[], np.ndarray], None, None]:
     """Yield, for each chunk in turn, a call that returns it or raises what went wrong."""
-    largest = max((shard.chunk_bytes for shard, _ in chunks), default=1)
-    depth = max(1, min(_MOST_AHEAD, _BYTES_AHEAD // largest))
-    yield from (_from_disk if store.is_local else _from_network)(store, chunks, depth)
+
+    def chunk(span: Span, content: Callable[[], memoryview], index: int) -> np.ndarray:
+        return span.chunk(content(), index)
+
+    spans = _spans(chunks)
+    depth = max(1, min(_MOST_AHEAD, _BYTES_AHEAD // max((s.size for s in spans), default=1)))
+    with closing((_from_disk if store.is_local else _from_network)(store, spans, depth)) as reads:
+        for span, content in zip(spans, reads, strict=True):
+            for index in span.chunks:
+                yield partial(chunk, span, content, index)
 
 
 def read_shards(store: Store, shards: Sequence[Shard]) -> Iterator[Iterator[np.ndarray]]:
@@ -36,25 +45,37 @@ def read_shards(store: Store, shards: Sequence[Shard]) -> Iterator[Iterator[np.n
                 pass
 
 
+def _spans(chunks: Iterable[tuple[Shard, int]]) -> list[Span]:
+    spans: list[Span] = []
+    for shard, index in chunks:
+        last = spans[-1] if spans else None
+        follows = last is not None and (last.shard, last.chunks.stop) == (shard, index)
+        if last and follows and last.size + shard.chunk_bytes <= READ_BYTES:
+            spans[-1] = Span(shard, range(last.chunks.start, index + 1))
+        else:
+            spans.append(Span(shard, range(index, index + 1)))
+    return spans
+
+
 def _from_disk(
-    store: Store, chunks: Sequence[tuple[Shard, int]], depth: int
-) -> Iterator[Callable[[], np.ndarray]]:
+    store: Store, spans: Sequence[Span], depth: int
+) -> Generator[Callable[[], memoryview], None, None]:
     # The kernel reads ahead for us, so a worker needs no second core.
     announced = 1
-    for position, chunk in enumerate(chunks):
-        for later in chunks[announced : position + 1 + depth]:
-            announce_read(store, *later)
+    for position, span in enumerate(spans):
+        for later in spans[announced : position + 1 + depth]:
+            later.announce(store)
         announced = position + 1 + depth
-        yield partial(read_chunk, store, *chunk)
+        yield cache(partial(span.read, store))
 
 
 def _from_network(
-    store: Store, chunks: Sequence[tuple[Shard, int]], depth: int
-) -> Iterator[Callable[[], np.ndarray]]:
+    store: Store, spans: Sequence[Span], depth: int
+) -> Generator[Callable[[], memoryview], None, None]:
     with ThreadPoolExecutor(depth) as pool:
-        started: deque[Future[np.ndarray]] = deque()
-        for chunk in chunks:
-            started.append(pool.submit(read_chunk, store, *chunk))
+        started: deque[Future[memoryview]] = deque()
+        for span in spans:
+            started.append(pool.submit(span.read, store))
             if len(started) > depth:
                 yield started.popleft().result
         while started:

@@ -1,54 +1,131 @@
-"""Erasing scans from a store, with all that was derived from them."""
+"""Erasing scans from a store, with all that was derived from them.
 
+A mark comes first. It hides a scan at once, and keeps a later ingest from bringing it back. Then
+the scan's rows are dropped, and its bytes are blanked where they lie. No other scan's arrays move,
+so runs that read them meanwhile come to no harm. Whoever has written to a store looks at the marks
+again afterwards, and erases what they may have put back, so runs need no lock.
+"""
+
+import json
+import math
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fsdist.errors import DamagedData
-from fsdist.store.contents import INGEST, METADATA, NAMING, REMOVALS, Contents
+from fsdist.store.contents import REMOVALS, Contents
 from fsdist.store.digests import scan_key
-from fsdist.store.packs import Packed, pack_arrays, packs_of
+from fsdist.store.folder import FILES_AT_ONCE, Store
+from fsdist.store.packs import Packed, Places
 from fsdist.store.records import as_rows
 from fsdist.store.scans import each_row
-from fsdist.store.shards import delete_array, read_chunk
+from fsdist.store.shards import (
+    PACKS,
+    PRINTS,
+    Shard,
+    blank_bytes,
+    delete_array,
+    document_key,
+    parse_document,
+    write_document,
+)
 from fsdist.store.volumes import volumes_of
 
+_Owners = dict[str, Places]
 
-def erase(contents: Contents, scans: list[str]) -> None:
-    """Erase `scans`, and whatever an interrupted removal left of others.
 
-    The mark comes first: it hides a scan at once, and keeps a later ingest from bringing it back.
-    """
-    store = contents.store
+def mark_removed(contents: Contents, scans: Iterable[str], digests: pd.Series | None) -> None:
+    """Mark scans by name and, with `digests`, by content too."""
+    known = {} if digests is None else digests.dropna()
     marks = contents.records(REMOVALS)
     marks.read()
-    marks.append(as_rows([{"scan": scan_key(scan), "removed": True} for scan in scans]))
+    rows = [{"scan": scan_key(s), "removed": True, "_digest": known.get(s)} for s in scans]
+    marks.append(as_rows(rows).astype({"_digest": "str"}) if rows else marks.none())
     marks.merge()
-    contents = contents.refreshed()
-    keys = contents.removed_keys
-    packs = set(packs_of(store, keys))
-    steps = (INGEST, METADATA, NAMING, *contents.steps)
-    for rows in map(contents.rows, steps):
-        packs |= set(rows["_pack"].drop(contents.without_removed(rows).index).dropna())
-    for step in steps:
-        contents.records(step).merge(partial(_cleared, contents, step, packs))
-    for array in (*packs, *volumes_of(store, keys)):
-        delete_array(store, array)
-    store.sweep_unfinished(idle_seconds=0)
 
 
-def _cleared(contents: Contents, step: str, packs: set[str], rows: pd.DataFrame) -> pd.DataFrame:
-    """Drop the rows of removed scans, and move the arrays of the others out of `packs`."""
-    rows = contents.without_removed(rows).copy()
-    for _, members in rows[rows["_pack"].isin(packs)].groupby("_pack"):
-        places = {row["scan"]: Packed.of(row) for row in each_row(members)}
-        try:
-            pack = read_chunk(contents.store, Packed.of(members.iloc[0]).shard, 0)
-        except DamagedData:
-            continue  # nothing in it can be saved, and its other scans will say so
-        arrays = [{"scan": scan, **place.unpack(pack)} for scan, place in places.items()]
-        moved = as_rows(pack_arrays(contents.store, step, arrays))
-        for name in ("_pack", "_pack_bytes", "_arrays"):
-            rows.loc[moved.index, name] = moved[name]
-        rows.loc[moved.index, "_time"] += 1
-    return rows
+def has_removed_rows(contents: Contents) -> bool:
+    return any(_of_removed(contents, contents.rows(step)).any() for step in _steps(contents))
+
+
+def has_remains(contents: Contents) -> bool:
+    """Say whether a removal was cut short."""
+    store, keys = contents.store, contents.removed_keys
+    return bool(keys) and bool(
+        has_removed_rows(contents)
+        or volumes_of(store, keys)
+        or any(owners and keys & owners.keys() for owners in _owners_of_packs(store).values())
+    )
+
+
+def erase_marked(contents: Contents) -> None:
+    """Erase whatever is left of the scans that are marked as removed."""
+    store, packs, erased = contents.store, set[str](), set[str]()
+    # What we write may hold a scan that another command removes meanwhile.
+    while (keys := (contents := contents.refreshed()).removed_keys) - erased:
+        erased = keys
+        for step in _steps(contents):
+            rows = contents.rows(step)
+            packs |= set(rows["_pack"][contents.is_removed(rows.index)].dropna())
+            contents.records(step).drop(partial(_of_removed, contents))
+        found = _owners_of_packs(store)
+        packs |= {key for key, owners in found.items() if owners is None or keys & owners.keys()}
+        for key in packs:
+            _blank(contents, key)
+        for key in volumes_of(store, keys):
+            delete_array(store, key)
+        store.sweep_unfinished()
+
+
+def _steps(contents: Contents) -> list[str]:
+    return [step for step in contents.recorded if step != REMOVALS]
+
+
+def _of_removed(contents: Contents, rows: pd.DataFrame) -> NDArray[np.bool_]:
+    """Mark the rows of removed scans, and those that speak of one."""
+    spoken_of = contents.is_removed(rows["_with"]) if "_with" in rows else False
+    return contents.is_removed(rows.index) | spoken_of
+
+
+def _owners_of_packs(store: Store) -> dict[str, _Owners | None]:
+    """Say whose arrays each stack and pack holds, also those that no record names."""
+    files = [file for top in (PRINTS, PACKS) for file in store.fs.find(store.path(top))]
+    start = len(store.path("")) + 1
+    # A document alone is that of an array which another run is about to write, or never wrote.
+    keys = [file[start:].rpartition("/")[0] for file in files if "/c.0" in file[start:]]
+    with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
+        documents = pool.map(partial(_document, store), keys)
+        return {key: found and found[1] for key, found in zip(keys, documents, strict=True)}
+
+
+def _document(store: Store, key: str) -> tuple[Shard, _Owners] | None:
+    try:
+        shard, attributes = parse_document(key, store.read_if_there(document_key(key)) or b"")
+        return shard, attributes["contents"]
+    except (DamagedData, KeyError):
+        return None
+
+
+def _blank(contents: Contents, key: str) -> None:
+    store = contents.store
+    shard, owners = _document(store, key) or (None, {})
+    # The records have a checksum, and know of every scan that still needs this array.
+    for step in _steps(contents):
+        rows = contents.rows(step)
+        for row in each_row(rows[rows["_pack"] == key]):
+            shard = Packed.of(row).shard
+            owners[scan_key(row["scan"])] = json.loads(row["_arrays"])
+    owners = {owner: own for owner, own in owners.items() if owner not in contents.removed_keys}
+    if shard is None or not owners:
+        delete_array(store, key)
+        return
+    kept = np.zeros(math.prod(shard.shape), bool)
+    for places in owners.values():
+        for offset, dtype, shape in places.values():
+            kept[offset : offset + math.prod(shape) * np.dtype(dtype).itemsize] = True
+    blank_bytes(store, shard, kept)
+    write_document(store, shard, {"contents": owners})

@@ -1,33 +1,68 @@
-"""The scanner profile that a store remembers."""
+"""The scanner profile that a store remembers. Pydantic is slow to load, and queries do without."""
 
 from typing import TYPE_CHECKING, Any
 
+from fsdist.errors import FsdistError
 from fsdist.store.digests import digest_of
+from fsdist.store.documents import Document, read_document, write_document
 from fsdist.store.folder import Store
 
 if TYPE_CHECKING:
     from fsdist.profile.scanner import Scanner
 
-_KEY = "scanner.json"
-_DEFAULT_OPTICS = "oct-finger"
+SCANNER_FILE = "scanner.json"
+DEFAULT_OPTICS = "oct-finger"
+_CURE = "Give the profile again, with `fsdist screen STORE --scanner PROFILE`."
+
+
+class ProfileLost(FsdistError):
+    def __init__(self, store: Store) -> None:
+        super().__init__(f"{store.url}/{SCANNER_FILE} is missing or damaged. {_CURE}")
+
+
+def scanner_document(store: Store) -> Document | None:
+    """Return the store's profile with the digests of its parts, if it was given one."""
+    try:
+        document = read_document(store, SCANNER_FILE, _CURE)
+    except FsdistError:
+        raise ProfileLost(store) from None
+    if document and not {"profile", "optics"} <= document.keys():
+        raise ProfileLost(store)
+    return document
+
+
+def document_of(scanner: "Scanner") -> Document:
+    return {
+        "profile": scanner.model_dump(mode="json", exclude_unset=True),
+        "optics": optics_of(scanner),
+        "thresholds": thresholds_of(scanner),
+    }
+
+
+def scanner_in(store: Store, document: Document | None) -> "Scanner | None":
+    from fsdist.profile.scanner import Scanner
+
+    if document is None:
+        return None
+    try:
+        scanner = Scanner.model_validate(document["profile"])
+    except ValueError:
+        raise ProfileLost(store) from None
+    if optics_of(scanner) != document["optics"]:  # format 1 has no other checksum
+        raise ProfileLost(store)
+    return scanner
 
 
 def stored_scanner(store: Store) -> "Scanner | None":
-    """Return the store's profile, or None if it was never given one."""
-    from fsdist.profile.scanner import Scanner  # pydantic is slow to load, and queries do without
-
-    document = store.read_json(_KEY)
-    return Scanner.model_validate(document["profile"]) if document else None
+    return scanner_in(store, scanner_document(store))
 
 
 def remember_scanner(store: Store, scanner: "Scanner") -> None:
-    profile = scanner.model_dump(mode="json", exclude_unset=True)
-    store.write_json(_KEY, {"profile": profile, "optics": optics_of(scanner)})
+    write_document(store, SCANNER_FILE, document_of(scanner))
 
 
 def stored_optics(store: Store) -> str:
-    document = store.read_json(_KEY)
-    return document["optics"] if document else _DEFAULT_OPTICS
+    return (scanner_document(store) or {}).get("optics", DEFAULT_OPTICS)
 
 
 def layout_of(scanner: "Scanner | None") -> dict[str, Any]:
@@ -46,6 +81,13 @@ def optics_of(scanner: "Scanner") -> str:
     other = {"thresholds", *FileLayout.model_fields}
     facts, default = (
         profile.model_dump(mode="json", exclude=other, exclude_defaults=True)
-        for profile in (scanner, BUILT_IN[_DEFAULT_OPTICS])
+        for profile in (scanner, BUILT_IN[DEFAULT_OPTICS])
     )
-    return _DEFAULT_OPTICS if facts == default else digest_of(facts)
+    return DEFAULT_OPTICS if facts == default else digest_of(facts)
+
+
+def thresholds_of(scanner: "Scanner | None") -> str:
+    """Name the limits behind a verdict."""
+    from fsdist.profile.scanner import BUILT_IN
+
+    return digest_of((scanner or BUILT_IN[DEFAULT_OPTICS]).thresholds.model_dump())

@@ -1,93 +1,80 @@
-"""Stored scans as workers see them, and reading their voxels and pixels."""
+"""Stored scans as workers see them."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
-from functools import cache, partial
-from itertools import groupby
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from fsdist.store.folder import Store
-from fsdist.store.packs import Packed
-from fsdist.store.read_ahead import read_ahead
-from fsdist.store.shards import Shard, read_chunk
+from fsdist.store.packs import PLACE_COLUMNS, Arrays, Packed, read_packed
+from fsdist.store.shards import Shard
 
-Arrays = dict[str, np.ndarray]
+_ROWS_AT_ONCE = 1024  # few enough to cost no memory, and enough to hide pandas' overhead
 
 
-class StoredVolume(NamedTuple):
+class Source(NamedTuple):
+    """The user's own file or folder of a scan that was ingested in place."""
+
+    input: str
+    """What the listing said of it, as JSON."""
+    layout: str
+    digest: str | None
+    """Of its content, once that has been read."""
+
+
+class Scan(NamedTuple):
+    """A volume or a print, and where it lies. It is cheap to send to a worker."""
+
     scan: str
-    shard: Shard
-    intensity_range: tuple[float, float]
-    earlier: Packed | None = None
-    """The arrays of the step that this one builds on."""
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.shard.shape
+    shape: tuple[int, ...]
+    dtype: str
+    ppi: float
+    place: Shard | Packed | Source
+    needed: tuple[Packed | None, ...] = ()
+    """The arrays of the measures that the one in hand needs."""
+    known: dict[str, Any] | None = None
+    """Their other results."""
 
     @property
     def size(self) -> int:
-        return math.prod(self.shape) * np.dtype(self.shard.dtype).itemsize
+        return math.prod(self.shape) * np.dtype(self.dtype).itemsize
 
 
-class StoredPrint(NamedTuple):
-    scan: str
-    packed: Packed
-    ppi: float
-    size: int
-
-
-def stored_volumes(catalog: pd.DataFrame) -> Iterator[StoredVolume]:
-    """Describe usable rows of an OCT store's catalog, one at a time."""
+def stored_scans(catalog: pd.DataFrame) -> Iterator[Scan]:
+    """Describe rows of a catalog that did not fail, one at a time."""
     for row in each_row(catalog):
-        shape = tuple(map(int, row["shape"].split("x")))
-        shard = Shard(row["_volume"], shape, row["_dtype"], int(row["_chunk_rows"]))
-        earlier = Packed.of(row) if isinstance(row["_pack"], str) else None
-        yield StoredVolume(row["scan"], shard, (row["_low"], row["_high"]), earlier)
+        shape, dtype = tuple(map(int, row["shape"].split("x"))), row.get("_dtype", "uint8")
+        place: Shard | Packed | Source | None = packed_in(row)
+        if "_volume" in row:
+            place = Shard(row["_volume"], shape, dtype, int(row["_chunk_rows"]))
+        place = place or Source(row["_file"], row["_layout"], row.get("_digest"))
+        yield Scan(row["scan"], shape, dtype, row.get("_ppi", math.nan), place)
 
 
-def stored_prints(catalog: pd.DataFrame) -> Iterator[StoredPrint]:
-    """Describe usable rows of a print store's catalog, one at a time."""
-    for row in each_row(catalog):
-        yield StoredPrint(row["scan"], Packed.of(row), row["_ppi"], int(row["_bytes"]))
+def packed_in(row: dict[str, Any]) -> Packed | None:
+    return Packed.of(row) if isinstance(row.get("_pack"), str) else None
 
 
 def each_row(rows: pd.DataFrame) -> Iterator[dict[str, Any]]:
-    """Yield rows as dicts, without making them all at once."""
+    """Yield rows as dicts, without making them all at once. Missing bookkeeping is left out."""
     names = ["scan", *rows.columns]
-    for start in range(0, len(rows), 1024):
-        part = rows.iloc[start : start + 1024]
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        part = rows.iloc[start : start + _ROWS_AT_ONCE]
         for values in zip(part.index.tolist(), *(c.tolist() for _, c in part.items()), strict=True):
-            yield dict(zip(names, values, strict=True))
+            cells = zip(names, values, strict=True)
+            yield {name: v for name, v in cells if name[0] != "_" or (v is not pd.NA and v == v)}
 
 
-def read_bscan(store: Store, volume: StoredVolume, y: int) -> np.ndarray:
-    """Return one B-scan, with axes (x, z)."""
-    index, row = divmod(y, volume.shard.chunk_rows)
-    return read_chunk(store, volume.shard, index)[row]
-
-
-def read_packed(store: Store, places: Sequence[Packed]) -> Iterator[Callable[[], Arrays]]:
-    """Yield a call for each place that returns its arrays. Neighbours share one read."""
-
-    def unpack(place: Packed, pack: Callable[[], np.ndarray]) -> Arrays:
-        return place.unpack(pack())
-
-    runs = [list(run) for _, run in groupby(places, lambda place: place.key)]
-    with closing(read_ahead(store, [(run[0].shard, 0) for run in runs])) as reads:
-        for run, read in zip(runs, reads, strict=True):
-            pack = cache(read)
-            for place in run:
-                yield partial(unpack, place, pack)
+def in_stored_order(rows: pd.DataFrame) -> pd.DataFrame:
+    """Bring together the rows whose arrays share a file. Within one they lie by name."""
+    return rows.sort_values("_pack", kind="stable")
 
 
 def read_arrays(store: Store, rows: pd.DataFrame) -> Iterator[tuple[str, Arrays]]:
     """Yield each scan of `rows` with the arrays that its step kept, in the order of the packs."""
-    rows = rows[rows["_pack"].notna()].sort_values("_pack", kind="stable")
-    places = [Packed.of(row) for row in each_row(rows.filter(["_pack", "_pack_bytes", "_arrays"]))]
+    rows = in_stored_order(rows[rows["_pack"].notna()])
+    places = [Packed.of(row) for row in each_row(rows.filter(PLACE_COLUMNS))]
     for scan, read in zip(rows.index.tolist(), read_packed(store, places), strict=True):
         yield scan, read()

@@ -18,10 +18,14 @@ from crc32c import crc32c
 
 from fsdist.errors import DamagedData
 from fsdist.locations import writing
+from fsdist.store.digests import bytes_of
 from fsdist.store.folder import Store
 
+VOLUMES, PRINTS, PACKS = "volumes", "prints", "packs"
+_AXES = {VOLUMES: ["y", "x", "z"], PRINTS: ["scan", "y", "x"], PACKS: ["byte"]}
+
 _CHECKSUM = struct.Struct("<I")
-_PIECE_BYTES = 2**21  # stays in the processor's cache from the digest to the write
+_PIECE_BYTES = 2**20  # stays in the processor's cache from the digest to the write
 _CODECS = [{"name": "bytes", "configuration": {"endian": "little"}}, {"name": "crc32c"}]
 
 
@@ -43,27 +47,70 @@ class Shard(NamedTuple):
 
     @property
     def file(self) -> str:
-        return _shard_file(self.key, len(self.shape))
+        return _shard_file(self.key)
 
     def chunk_start(self, index: int) -> int:
         return index * (self.chunk_bytes + _CHECKSUM.size)
 
 
-def write_shard(
+class Span(NamedTuple):
+    """Consecutive chunks, which one request reads."""
+
+    shard: Shard
+    chunks: range
+
+    @property
+    def start(self) -> int:
+        return self.shard.chunk_start(self.chunks.start)
+
+    @property
+    def size(self) -> int:
+        ending = _index_bytes(self.shard) if self.chunks.stop == self.shard.chunk_count else 0
+        return self.shard.chunk_start(len(self.chunks)) + ending
+
+    def read(self, store: Store) -> memoryview:
+        """Return the bytes, unchecked. There are fewer if the file is cut short."""
+        try:
+            return store.read_range(self.shard.file, self.start, self.size)
+        except FileNotFoundError:
+            store.require_in_reach()
+            raise DamagedData(f"{self.shard.file} is missing") from None
+
+    def chunk(self, content: memoryview, index: int) -> np.ndarray:
+        """Return one chunk of `content`, without its padding, or raise `DamagedData`."""
+        shard, size = self.shard, self.shard.chunk_bytes
+        ending = _index(shard) if index == shard.chunk_count - 1 else b""
+        length = size + _CHECKSUM.size + len(ending)
+        own = content[shard.chunk_start(index) - self.start :][:length]
+        if len(own) != length:
+            raise DamagedData(f"{shard.file} is truncated")
+        if own[size:] != _CHECKSUM.pack(crc32c(own[:size])) + ending:
+            raise DamagedData(f"{shard.file} fails its checksum in chunk {index}")
+        chunk = np.frombuffer(own[:size], shard.dtype).reshape(shard.chunk_rows, *shard.shape[1:])
+        return chunk[: shard.shape[0] - index * shard.chunk_rows]
+
+    def announce(self, store: Store) -> None:
+        """Have the operating system start to fetch it from a disk."""
+        if hasattr(os, "posix_fadvise"):
+            with suppress(OSError), open(store.path(self.shard.file), "rb", buffering=0) as file:
+                os.posix_fadvise(file.fileno(), self.start, self.size, os.POSIX_FADV_WILLNEED)
+
+
+def read_chunk(store: Store, shard: Shard, index: int) -> np.ndarray:
+    span = Span(shard, range(index, index + 1))
+    return span.chunk(span.read(store), index)
+
+
+def write_chunks(
     store: Store,
     shard: Shard,
     chunks: Iterable[np.ndarray],
-    attributes: dict[str, Any],
     digest: Callable[[memoryview], object] = len,
 ) -> None:
-    """Write an array from its chunks, holding one at a time. `digest` is shown all its bytes."""
-    document = json.dumps(_zarr_document(shard, attributes)).encode()
-    # The document goes first: it says whose data the shard holds, should we be killed.
-    with writing(f"{store.url}/{shard.key}/zarr.json", store.scratch) as file:
-        file.write(document)
+    """Write an array's values, holding one chunk at a time. `digest` is shown all its bytes."""
     with writing(f"{store.url}/{shard.file}", store.scratch) as file:
         for _, chunk in zip(range(shard.chunk_count), chunks, strict=True):
-            content = np.ascontiguousarray(chunk, shard.dtype).reshape(-1).view(np.uint8).data
+            content = bytes_of(chunk.astype(shard.dtype, copy=False))
             checksum = 0
             for start in range(0, len(content), _PIECE_BYTES):
                 piece = content[start : start + _PIECE_BYTES]
@@ -75,60 +122,68 @@ def write_shard(
         file.write(_index(shard))
 
 
-def read_chunk(store: Store, shard: Shard, index: int) -> np.ndarray:
-    """Return one chunk, read-only and without its padding, or raise `DamagedData`."""
-    ending = _index(shard) if index == shard.chunk_count - 1 else b""
-    size = shard.chunk_bytes
-    length = size + _CHECKSUM.size + len(ending)
-    content = memoryview(_read_range(store, shard.file, shard.chunk_start(index), length))
-    if len(content) != length:
-        raise DamagedData(f"{shard.file} is truncated")
-    if content[size:] != _CHECKSUM.pack(crc32c(content[:size])) + ending:
-        raise DamagedData(f"{shard.file} fails its checksum in chunk {index}")
-    chunk = np.frombuffer(content[:size], shard.dtype).reshape(shard.chunk_rows, *shard.shape[1:])
-    return chunk[: shard.shape[0] - index * shard.chunk_rows]
+def write_document(store: Store, shard: Shard, attributes: dict[str, Any]) -> None:
+    store.write(document_key(shard.key), json.dumps(_zarr_document(shard, attributes)).encode())
 
 
-def announce_read(store: Store, shard: Shard, index: int) -> None:
-    """Have the operating system start to fetch a chunk from a disk."""
-    if hasattr(os, "posix_fadvise"):
-        with suppress(OSError), open(store.path(shard.file), "rb", buffering=0) as file:
-            start = shard.chunk_start(index)
-            os.posix_fadvise(file.fileno(), start, shard.chunk_bytes, os.POSIX_FADV_WILLNEED)
+def document_key(key: str) -> str:
+    return f"{key}/zarr.json"
+
+
+def parse_document(key: str, content: bytes) -> tuple[Shard, dict[str, Any]]:
+    """Return the array that a `zarr.json` describes, and its attributes."""
+    try:
+        document = json.loads(content)
+        rows = document["codecs"][0]["configuration"]["chunk_shape"][0]
+        shard = Shard(key, tuple(document["shape"]), document["data_type"], rows)
+        if document == _zarr_document(shard, document["attributes"]):
+            return shard, document["attributes"]
+    except (ValueError, LookupError, TypeError, ZeroDivisionError):
+        pass
+    raise DamagedData(f"{document_key(key)} is missing or damaged")
 
 
 def check_document(store: Store, shard: Shard) -> None:
     """Raise `DamagedData` unless other zarr readers would see the array as we do."""
-    try:
-        document = json.loads(store.read(f"{shard.key}/zarr.json"))
-        intact = document == _zarr_document(shard, document["attributes"])
-    except (FileNotFoundError, ValueError, KeyError):
-        intact = False
-    if not intact:
-        raise DamagedData(f"{shard.key}/zarr.json is missing or damaged")
+    if parse_document(shard.key, store.read_if_there(document_key(shard.key)) or b"")[0] != shard:
+        raise DamagedData(f"{document_key(shard.key)} is damaged")
+
+
+def blank_bytes(store: Store, shard: Shard, kept: np.ndarray) -> None:
+    """Set to zero the bytes of an array that are not `kept`. The others stay where they are."""
+    found = store.read_if_there(shard.file)
+    if found is None:
+        return
+    span, size = Span(shard, range(shard.chunk_count)), shard.chunk_bytes
+    content = memoryview(bytearray(found).ljust(span.size, b"\0"))
+    for index, mask in enumerate(kept.reshape(-1, size)):
+        if not mask.all():
+            own = content[shard.chunk_start(index) :][: size + _CHECKSUM.size]
+            # A chunk that was damaged must go on failing its checksum.
+            fault = crc32c(own[:size]) ^ _CHECKSUM.unpack(own[size:])[0]
+            np.frombuffer(own[:size], np.uint8)[~mask] = 0
+            own[size:] = _CHECKSUM.pack(crc32c(own[:size]) ^ bool(fault))
+    store.write(shard.file, content)
 
 
 def delete_array(store: Store, key: str) -> None:
-    store.delete([_shard_file(key, 3 if key.startswith("volumes/") else 1)])
-    store.delete([f"{key}/zarr.json"])  # last, as it says whose data the shard holds
+    store.delete([_shard_file(key)])
+    store.delete([document_key(key)])  # last, as it says whose data the shard holds
     if store.is_local:
         with suppress(OSError):
             os.rmdir(store.path(key))
 
 
-def _shard_file(key: str, dimensions: int) -> str:
-    return f"{key}/c{'.0' * dimensions}"
+def _axes(key: str) -> list[str]:
+    return _AXES[key.partition("/")[0]]
 
 
-def _read_range(store: Store, key: str, start: int, length: int) -> bytes:
-    try:
-        return store.fs.cat_file(store.path(key), start=start, end=start + length)
-    except FileNotFoundError:
-        raise DamagedData(f"{key} is missing") from None
-    except OSError as error:
-        if "InvalidRange" in str(error.__cause__):  # S3's answer to a read past the end
-            return b""
-        raise
+def _shard_file(key: str) -> str:
+    return f"{key}/c{'.0' * len(_axes(key))}"
+
+
+def _index_bytes(shard: Shard) -> int:
+    return struct.calcsize("<QQ") * shard.chunk_count + _CHECKSUM.size
 
 
 def _index(shard: Shard) -> bytes:
@@ -157,6 +212,6 @@ def _zarr_document(shard: Shard, attributes: dict[str, Any]) -> dict[str, Any]:
         "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
         "fill_value": False if shard.dtype == "bool" else 0,
         "codecs": [{"name": "sharding_indexed", "configuration": sharding}],
-        "dimension_names": ["y", "x", "z"] if rest else ["byte"],
+        "dimension_names": _axes(shard.key),
         "attributes": attributes,
     }

@@ -7,7 +7,8 @@ from fsdist.locations import Location
 from fsdist.store.contents import INGEST, VERIFY, Contents
 from fsdist.store.folder import Store
 from fsdist.store.records import values_of
-from fsdist.variables import VARIABLES, always_present
+from fsdist.variables import CLASH_PREFIX, VERDICT
+from fsdist.variables.variable import Variable
 
 
 def read_table(store: Location | Store) -> pd.DataFrame:
@@ -20,48 +21,65 @@ def table_of(contents: Contents) -> pd.DataFrame:
     reason = f"{INGEST}: " + catalog["_error"]
     measured = np.zeros(len(catalog), bool)
     intact = ~catalog.index.isin(contents.damaged)
+    fit = reason.isna().to_numpy() & intact
     columns: dict[str, pd.Series] = {}
-    for step in contents.steps:
-        rows = contents.current(step)
+    for name in contents.steps:
+        step, rows = contents.step(name), _with_current_verdicts(contents, contents.current(name))
         rows = rows[["_error", "_time", *values_of(rows)]].reindex(catalog.index)
-        if rows["_error"].notna().any():
-            reason = reason.fillna(f"{step}: " + rows["_error"])
-        if step != VERIFY:
-            measured |= rows["_time"].notna().to_numpy()
-        values = values_of(rows)
+        errors = rows["_error"].mask(intact) if step.auxiliary else rows["_error"]
+        if errors.notna().any():
+            reason = reason.fillna(f"{name}: " + errors)
+            fit &= step.own | errors.isna().to_numpy()
+        if name != VERIFY:
+            measured |= (rows["_time"].notna() & rows["_error"].isna()).to_numpy()
+        values = values_of(rows).filter(contents.variables_of(name))
         columns.update(values.items() if intact.all() else values[intact].items())
-    failed = reason.notna().to_numpy()
+    columns |= {"reason": reason, "shape": catalog["shape"], "source_file": catalog["_url"]}
+    table = {
+        name: _as_declared(variable, columns.get(name), catalog.index)
+        for name, variable in contents.variables.items()
+        if variable.kind != "map" and name != "scan"
+    }
+    if contents.store.kind == "oct":
+        # Whatever else is known of a volume, `ok` promises a verdict.
+        measured = table["defect"].notna().to_numpy()
+        table["accepted"] &= fit
     statuses = pd.array(["pending", "ok", "failed"], dtype="str")
-    status = statuses.take(np.where(failed, 2, measured))
-    for name in always_present(contents.store.kind):
-        if name not in columns and name not in contents.metadata:
-            columns[name] = pd.Series(index=catalog.index, dtype=_dtype_of(name))
-    order = {name: place for place, name in enumerate(VARIABLES)}
-    results = {name: columns[name] for name in sorted(columns, key=lambda n: order.get(n, 1e9))}
-    table = pd.DataFrame(
-        {"status": status, "reason": reason, "shape": catalog["shape"], **results},
-        index=catalog.index,
-    )
-    metadata = contents.metadata
-    table = table.join(metadata[metadata.columns.difference(table.columns, sort=False)])
-    for name in table.columns.intersection(list(results)):
-        table[name] = _as_declared(name, table[name])
-    if "accepted" in table:
-        table["accepted"] &= ~failed
-    return table.rename_axis("scan")
+    table["status"] = statuses.take(np.where(reason.notna(), 2, measured))
+    return pd.DataFrame(table | _metadata(contents), catalog.index, copy=False).rename_axis("scan")
 
 
-def _dtype_of(name: str) -> str:
-    return "str" if VARIABLES[name].kind == "text" else "float64"
+def _with_current_verdicts(contents: Contents, rows: pd.DataFrame) -> pd.DataFrame:
+    """Withhold the verdicts that other thresholds than the store's gave."""
+    if "_thresholds" not in rows or "thresholds" not in contents.profile:
+        return rows
+    current = rows["_thresholds"] == contents.profile["thresholds"]
+    verdict = rows.filter(VERDICT)
+    return rows if current.all() else rows.assign(**verdict[current].reindex(rows.index))
 
 
-def _as_declared(name: str, column: pd.Series) -> pd.Series:
+def _metadata(contents: Contents) -> dict[str, pd.Series]:
+    """Return the users' columns. One that was there before a result of its name makes way."""
+    taken = {name.casefold() for name in contents.variables}
+    columns = {}
+    for name, column in contents.metadata.items():
+        while name.casefold() in taken:
+            name = CLASH_PREFIX + name
+        taken.add(name.casefold())
+        columns[name] = column
+    if contents.store.kind == "prints":  # so that a condition on these can always be stated
+        blank = pd.Series(index=contents.catalog.index, dtype="str")
+        columns |= {name: blank for name in ("label", "material", "split") if name not in taken}
+    return columns
+
+
+def _as_declared(variable: Variable, column: pd.Series | None, scans: pd.Index) -> pd.Series:
     """Give a result the same type whether or not some of its rows are missing."""
-    if name not in VARIABLES:
-        return column
-    if VARIABLES[name].kind == "boolean":
+    column = pd.Series(index=scans, dtype=float) if column is None else column
+    if variable.kind == "boolean" and (column.dtype.kind == "b" or column.dtype != "str"):
         return column.astype("boolean").fillna(False).astype(bool)
-    return column.astype(_dtype_of(name))
+    is_text = variable.kind == "text" or (column.dtype == "str" and column.notna().any())
+    return column.astype("str" if is_text else "float64")
 
 
 def shape_text(shape: tuple[int, ...]) -> str:
@@ -73,6 +91,8 @@ def as_array(column: pd.Series | pd.Index) -> np.ndarray:
     """Return a column as xarray holds it: a missing number is NaN, and missing text is ""."""
     if isinstance(column.dtype, pd.StringDtype):
         return column.to_numpy(dtype=object, na_value="")
+    if column.dtype.kind == "M":
+        return pd.DatetimeIndex(column).tz_localize(None).to_numpy("datetime64[ns]")
     if isinstance(column.dtype, pd.api.extensions.ExtensionDtype):
         return column.to_numpy(dtype=float, na_value=np.nan)
     return column.to_numpy(copy=True)

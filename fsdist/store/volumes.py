@@ -3,46 +3,61 @@
 import errno
 import math
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from fsdist.store.digests import content_hasher, digest_of, scan_key
+from fsdist.measure import BAND
+from fsdist.store.digests import digest_of, scan_key
 from fsdist.store.folder import Store
-from fsdist.store.shards import Shard, delete_array, write_shard
+from fsdist.store.read_ahead import READ_BYTES
+from fsdist.store.shards import VOLUMES, Shard, write_chunks, write_document
 
-# Above 32 MB the allocator asks the kernel for fresh pages at each read, which doubles its cost.
-SLAB_BYTES = 24 * 2**20
-_ROWS_IN_A_COLUMN = 3
+SLAB_BYTES = READ_BYTES
+
+
+def slab_rows(shape: tuple[int, ...], dtype: np.dtype | str) -> int:
+    """Return how many B-scans make a slab: whole bands, and about as many in each."""
+    slab_count = math.ceil(math.prod(shape) * np.dtype(dtype).itemsize / SLAB_BYTES)
+    return min(math.ceil(shape[0] / slab_count / BAND) * BAND, int(shape[0]))
 
 
 def plan_volume(scan: str, origin: str, shape: tuple[int, ...], dtype: np.dtype) -> Shard:
     """Choose a volume's place and slabs. Another `origin` never overwrites this one."""
-    slab_count = math.ceil(math.prod(shape) * dtype.itemsize / SLAB_BYTES)
-    rows = math.ceil(shape[0] / slab_count / _ROWS_IN_A_COLUMN) * _ROWS_IN_A_COLUMN
-    key = f"volumes/{scan_key(scan)}-{digest_of(origin)}"
-    return Shard(key, tuple(map(int, shape)), dtype.name, min(rows, int(shape[0])))
+    key = f"{VOLUMES}/{scan_key(scan)}-{digest_of(origin)}"
+    return Shard(key, tuple(map(int, shape)), dtype.name, slab_rows(shape, dtype))
 
 
-def write_volume(store: Store, scan: str, shard: Shard, slabs: Iterable[np.ndarray]) -> str:
-    """Store a volume slab by slab, and return the digest of its voxels."""
-    size = shard.chunk_start(shard.chunk_count)
-    if store.is_local and size > shutil.disk_usage(store.url).free:
+def volume_row(shard: Shard) -> dict[str, object]:
+    """Say where a volume lies, as the catalog does."""
+    return {"_volume": shard.key, "_chunk_rows": shard.chunk_rows}
+
+
+def write_volume(
+    store: Store,
+    scan: str,
+    shard: Shard,
+    slabs: Iterable[np.ndarray],
+    voxel_um: dict[str, float] | None,
+    digest: Callable[[memoryview], object] = len,
+) -> None:
+    """Store a volume slab by slab. `digest` is shown all its voxels."""
+    if store.is_local and shard.chunk_start(shard.chunk_count) > shutil.disk_usage(store.url).free:
         raise OSError(errno.ENOSPC, "No space left on device")
-    hasher = content_hasher(shard.shape, shard.dtype)
-    try:
-        write_shard(store, shard, slabs, {"scan": scan}, hasher.update)
-    except Exception:
-        if not store.fs.exists(store.path(shard.file)):
-            delete_array(store, shard.key)
-        raise
-    return hasher.hexdigest()
+    write_chunks(store, shard, slabs, digest)
+    describe_volume(store, scan, shard, voxel_um)
+
+
+def describe_volume(
+    store: Store, scan: str, shard: Shard, voxel_um: dict[str, float] | None
+) -> None:
+    write_document(store, shard, {"scan": scan} | ({"voxel_um": voxel_um} if voxel_um else {}))
 
 
 def volumes_of(store: Store, keys: set[str]) -> list[str]:
     """Return every array of the scans with these keys, also those that no record names."""
     return [
         array
-        for array in store.keys("volumes")
-        if array.removeprefix("volumes/").partition("-")[0] in keys
+        for array in store.keys(VOLUMES)
+        if array.removeprefix(f"{VOLUMES}/").partition("-")[0] in keys
     ]

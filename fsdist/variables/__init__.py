@@ -1,37 +1,53 @@
 """Every result variable, named and described once."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from fsdist.variables import extraction, liveness, prints, scans, screening
 
-VARIABLES = {
-    variable.name: variable
-    for variable in (
-        *scans.VARIABLES,
-        *scans.METADATA,
-        *screening.VARIABLES,
-        *extraction.VARIABLES,
-        *prints.VARIABLES,
-        *liveness.VARIABLES,
-    )
+GROUPS = {
+    "Every scan": scans.VARIABLES,
+    "Metadata that fsdist uses": scans.METADATA,
+    "`screen`": screening.VARIABLES,
+    "`extract`": extraction.VARIABLES,
+    "`features`": prints.VARIABLES,
+    "`detect`": liveness.VARIABLES,
 }
+VARIABLES = {variable.name: variable for group in GROUPS.values() for variable in group}
+_METADATA = {variable.name: variable for variable in scans.METADATA}
 
-# Users' metadata may not take these names.
-RESERVED = frozenset(VARIABLES) - {variable.name for variable in scans.METADATA}
+# Users' metadata may not take these names, and gets the prefix if it tries.
+RESERVED = frozenset(VARIABLES.keys() - _METADATA.keys())
+CLASH_PREFIX = "user_"
+
+# What thresholds make of the evidence.
+VERDICT = ("quality", "accepted", "defect")
+
+# Maps that are not stored, each with the map that it is made from. Prints are white off the skin.
+DERIVED = {"skin_mask": ("outer_print", lambda pixels: pixels < 255)}
 
 
-def attributes(name: str) -> dict[str, str]:
+def with_derived(maps: Mapping[str, Any]) -> dict[str, Any]:
+    made = {name: make(maps[of]) for name, (of, make) in DERIVED.items() if of in maps}
+    return {**maps, **made}
+
+
+def attributes(name: str, is_result: bool = True) -> dict[str, str]:
     """Return the xarray attributes of a result variable or of a user's metadata column."""
-    if variable := VARIABLES.get(name):
-        return {
-            "long_name": variable.label,
-            "description": variable.description,
-            "units": variable.units,
-        }
+    if variable := (VARIABLES if is_result else _METADATA).get(name):
+        return variable.attributes
     return {"long_name": name, "description": "A column of the user's metadata", "units": "1"}
 
 
 def always_present(kind: str) -> list[str]:
-    """Name the columns that the table of an `oct` or `prints` store has before any job has run."""
-    if kind == "oct":
-        return [variable.name for variable in screening.VARIABLES if variable.kind != "map"]
-    nine = [variable.name for variable in prints.VARIABLES]
-    return [*nine, *({"liveness", "prediction"} & VARIABLES.keys()), "label", "material", "split"]
+    """Name the results that the table of an `oct` or `prints` store has before any job has run."""
+    own = screening.VARIABLES if kind == "oct" else prints.VARIABLES
+    names = [variable.name for variable in (*scans.VARIABLES, *own) if variable.kind != "map"]
+    return names if kind == "oct" else [*names, "liveness", "prediction"]
+
+
+def taken_names(kind: str) -> set[str]:
+    """Name all that the table and the maps of such a store may come to hold, axes included."""
+    others = prints.VARIABLES if kind == "oct" else screening.VARIABLES + extraction.VARIABLES
+    own = [variable for variable in VARIABLES.values() if variable not in others]
+    return {name for variable in own for name in (variable.name, *variable.dims)}

@@ -25,15 +25,18 @@ _FAKE_SIGNS = [
 
 FAKE_SIGNS = tuple(variable.name for variable in _FAKE_SIGNS)
 
+_PRINT = ("row", "column")
+
 _ARRAYS = [
-    Variable(
-        "outer_print", "Outer print", "The skin's surface at 500 ppi, ridges dark", kind="map"
-    ),
-    Variable("inner_print", "Inner print", "The dermis' edge at 500 ppi, ridges dark", kind="map"),
-    Variable("skin_mask", "Skin", "The pixels of the prints that show skin", kind="map"),
-    Variable("finger_motion", "Finger motion", "g(y) at each B-scan, without ridges", "µm", "map"),
-    Variable("gland_y", "Gland y", "Each sweat gland's B-scan", "voxel", "map"),
-    Variable("gland_x", "Gland x", "Each sweat gland's A-scan", "voxel", "map"),
+    Variable(name, label, description, units, "map", dims)
+    for name, label, description, units, dims in (
+        ("outer_print", "Outer print", "The skin's surface at 500 ppi, ridges dark", "1", _PRINT),
+        ("inner_print", "Inner print", "The dermis' edge at 500 ppi, ridges dark", "1", _PRINT),
+        ("skin_mask", "Skin", "The pixels of the prints that show skin", "1", _PRINT),
+        ("finger_motion", "Finger motion", "g(y) at each B-scan, without ridges", "µm", ("bscan",)),
+        ("gland_y", "Gland y", "Each sweat gland's B-scan", "voxel", ("gland",)),
+        ("gland_x", "Gland x", "Each sweat gland's A-scan", "voxel", ("gland",)),
+    )
 ]
 
 VARIABLES = [

@@ -22,9 +22,19 @@ _PORES = [
     ),
 ]
 
-VARIABLES: list[Variable] = [*_STATISTICS, *_QUALITY, *_PORES]
+_MAPS = [
+    Variable(
+        "pore_places", "Pores", "The row and column of each pore", "pixel", "map", ("pore", "axis")
+    )
+]
 
-PAPER_FEATURES = tuple(variable.name for variable in VARIABLES)
+VARIABLES: list[Variable] = [*_STATISTICS, *_QUALITY, *_PORES, *_MAPS]
+
+# Users' models take these in this order, so the list never changes.
+PAPER_FEATURES = (
+    *("energy", "entropy", "mean", "variance", "skewness", "kurtosis"),
+    *("nfiq", "pore_count", "pore_frequency"),
+)
 FEATURE_GROUPS = {
     group: tuple(variable.name for variable in variables)
     for group, variables in {

@@ -7,13 +7,14 @@ VARIABLES = [
     Variable(
         "status",
         "Status",
-        "failed if any step failed, pending if only ingested, else ok",
+        "failed if any step failed, pending if it awaits its verdict or any result, else ok",
         kind="text",
     ),
     Variable("reason", "Reason", "Which step failed, and why", kind="text"),
     Variable(
         "shape", "Shape", "Voxels along y, x and z, or a print's rows and columns", kind="text"
     ),
+    Variable("source_file", "Source", "The file or folder that it was ingested from", kind="text"),
 ]
 
 METADATA = [

@@ -46,31 +46,28 @@ _EVIDENCE = [
     Variable("thickness_um", "Thickness", "The median distance between the layers", "µm"),
 ]
 
+_COLUMNS, _TILES = ("y", "x"), ("tile_y", "tile_x")
+_CANDIDATES = "Candidate points, NaN where there is no skin"
+
 _MAPS = [
-    Variable(name, label, description, units, kind="map")
-    for name, label, description, units in (
-        ("outer_depth", "Outer layer", "Candidate points, NaN where there is no skin", "voxel"),
-        ("inner_depth", "Inner layer", "Candidate points, NaN where there is no skin", "voxel"),
-        ("outer_surface", "Outer surface", "The smooth fit to the outer layer", "voxel"),
-        ("inner_surface", "Inner surface", "The smooth fit to the inner layer", "voxel"),
-        ("motion", "Motion g(y)", "Each band's move along z, ridges along x included", "µm"),
-        ("tile_skin_share", "Skin cover by tile", "The share of each tile that skin covers", "1"),
-        ("tile_qs1", "qs1 by tile", "qs1 of each 4x4 mm tile that skin covers", "1"),
-        ("tile_qs2", "qs2 by tile", "qs2 of each 4x4 mm tile that skin covers", "1"),
-        ("tile_d_outer", "d_outer by tile", "d_outer of each tile that skin covers", "voxel"),
+    Variable(name, label, description, units, "map", dims)
+    for name, label, description, units, dims in (
+        ("outer_depth", "Outer layer", _CANDIDATES, "voxel", _COLUMNS),
+        ("inner_depth", "Inner layer", _CANDIDATES, "voxel", _COLUMNS),
+        ("outer_surface", "Outer surface", "The smooth fit to the outer layer", "voxel", _COLUMNS),
+        ("inner_surface", "Inner surface", "The smooth fit to the inner layer", "voxel", _COLUMNS),
+        (
+            "motion",
+            "Motion g(y)",
+            "Each band's move along z, ridges along x included",
+            "µm",
+            ("y",),
+        ),
+        ("tile_skin_share", "Skin by tile", "The share of each tile that skin covers", "1", _TILES),
+        ("tile_qs1", "qs1 by tile", "qs1 of each 4x4 mm tile that skin covers", "1", _TILES),
+        ("tile_qs2", "qs2 by tile", "qs2 of each 4x4 mm tile that skin covers", "1", _TILES),
+        ("tile_d_outer", "d_outer by tile", "d_outer of each tile with skin", "voxel", _TILES),
     )
 ]
 
 VARIABLES = [*_VERDICT, *_PAPER, *_EVIDENCE, *_MAPS]
-
-MAP_DIMS: dict[str, tuple[str, ...]] = {
-    "outer_depth": ("y", "x"),
-    "inner_depth": ("y", "x"),
-    "outer_surface": ("y", "x"),
-    "inner_surface": ("y", "x"),
-    "motion": ("y",),
-    "tile_skin_share": ("tile_y", "tile_x"),
-    "tile_qs1": ("tile_y", "tile_x"),
-    "tile_qs2": ("tile_y", "tile_x"),
-    "tile_d_outer": ("tile_y", "tile_x"),
-}

@@ -36,8 +36,7 @@ def test_a_damaged_slab_of_a_large_volume_fails_that_volume(
     tmp_path, six_volumes, client, monkeypatch
 ):
     monkeypatch.setattr("fsdist.store.volumes.SLAB_BYTES", 10**5)
-    for module in ("measuring", "volume_graphs"):
-        monkeypatch.setattr(f"fsdist.jobs.{module}.FAN_OUT_BYTES", 1)
+    monkeypatch.setattr("fsdist.runtime.graphs.FAN_OUT_BYTES", 1)
     fsdist.ingest_oct(six_volumes[0], tmp_path, scanner=SCANNER, client=client)
     flip_bit(shard_of(tmp_path, "v04"))
     assert list(fsdist.screen(tmp_path, client=client).failed) == ["v04"]

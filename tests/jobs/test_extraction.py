@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import fsdist
-from fsdist.runtime import volume_graphs
+from fsdist.runtime import graphs
 from fsdist.simulate.oct.volume import simulate_volume
 from fsdist.store import volumes as stored_volumes
 from fsdist.store.contents import Contents
@@ -97,7 +97,7 @@ def test_a_volume_that_fans_out_gives_the_same_prints(
     source, prints, client, monkeypatch, tmp_path
 ):
     monkeypatch.setattr(stored_volumes, "SLAB_BYTES", 2**20)
-    monkeypatch.setattr(volume_graphs, "FAN_OUT_BYTES", 0)
+    monkeypatch.setattr(graphs, "FAN_OUT_BYTES", 0)
     fsdist.ingest_oct(source / "a/shaken.npy", tmp_path / "cut", client=client)
     assert fsdist.extract(tmp_path / "cut", dry_run=True).tasks > 3
     fsdist.extract(tmp_path / "cut", prints, client=client)

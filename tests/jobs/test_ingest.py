@@ -48,7 +48,7 @@ def test_a_second_ingest_takes_only_what_is_new_or_changed(tmp_path, ingest):
     for seed, name in enumerate("ab"):
         save(tmp_path / f"source/{name}.npy", seed)
     ingest()
-    changed = save(tmp_path / "source/b.npy", 9, (8, 5, 4))
+    changed = save(tmp_path / "source/b.npy", 1, (8, 5, 4))
     save(tmp_path / "source/c.npy", 3)
     summary = ingest()
     assert (summary.scans, summary.skipped) == (2, 1)
@@ -82,7 +82,7 @@ def test_a_scan_from_another_source_does_not_replace_its_namesake(tmp_path, inge
     for day in ("monday", "tuesday"):
         (tmp_path / f"{day}.csv").write_text(f"scan,day\na,{day}\n")
     ingest("monday", metadata=tmp_path / "monday.csv")
-    assert "another source" in ingest("tuesday", metadata=tmp_path / "tuesday.csv").failed["a"]
+    assert "a different scan" in ingest("tuesday", metadata=tmp_path / "tuesday.csv").failed["a"]
     np.testing.assert_array_equal(stored(tmp_path / "store", "a"), first)
     assert read_table(tmp_path / "store").loc["a", "day"] == "monday"
     assert not ingest("tuesday", force=True).failed
@@ -246,5 +246,5 @@ def test_a_namesake_that_another_ingest_stores_meanwhile_is_kept(tmp_path, inges
         if not progress.done:
             ingest("tuesday")
 
-    assert "another source" in ingest("monday", progress=overtake).failed["a"]
+    assert "a different scan" in ingest("monday", progress=overtake).failed["a"]
     np.testing.assert_array_equal(stored(tmp_path / "store", "a"), first)

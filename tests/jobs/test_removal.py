@@ -46,9 +46,9 @@ def test_a_removed_print_leaves_its_pack_and_any_older_one(tmp_path, client):
     older = np.asarray(Image.open(source / "p01.png")).tobytes()
     fsdist.ingest_prints(source, store, ppi=500, client=client)
     write_ridges(source, 2, first_seed=50)
-    fsdist.ingest_prints(source, store, client=client)
+    fsdist.ingest_prints(source, store, replace=True, client=client)
     newer = np.asarray(Image.open(source / "p01.png")).tobytes()
-    assert len(traces(store, older, newer)) == 2
+    assert traces(store, newer)
     fsdist.remove(store, ["p01"])
     assert traces(store, older, newer) == []
     summary = fsdist.features(store, client=client)
@@ -76,7 +76,8 @@ def test_a_misspelt_name_or_a_dry_run_removes_nothing(tmp_path, six_volumes, cli
 def test_a_store_still_works_when_its_last_scan_is_removed(tmp_path, six_volumes, client):
     screened(six_volumes[0], tmp_path, client=client)
     fsdist.remove(tmp_path, where="true")
-    fsdist.remove(tmp_path, where="true")
+    with pytest.raises(fsdist.FsdistError, match="nothing was removed"):
+        fsdist.remove(tmp_path, where="true")
     assert fsdist.screen(tmp_path).scans == fsdist.verify(tmp_path).scans == 0
     assert fsdist.open_results(tmp_path).sizes["scan"] == fsdist.status(tmp_path).scans == 0
     assert not list(tmp_path.glob("volumes/*")) + list(tmp_path.glob("packs/*/*"))
@@ -85,7 +86,7 @@ def test_a_store_still_works_when_its_last_scan_is_removed(tmp_path, six_volumes
 def test_a_print_is_removed_even_if_its_pack_has_lost_its_document(tmp_path, client):
     source, store = write_ridges(tmp_path / "source", 16), tmp_path / "store"
     fsdist.ingest_prints(source, store, ppi=500, client=client)
-    for document in store.glob("packs/ingest/*/zarr.json"):
+    for document in store.glob("prints/*/zarr.json"):
         document.write_bytes(b"")
     fsdist.remove(store, ["p00"])
     assert traces(store, np.asarray(Image.open(source / "p00.png")).tobytes()) == []

@@ -30,10 +30,9 @@ def test_a_volume_that_fans_out_gets_the_same_results(
 ):
     source, undisturbed = six_volumes
     monkeypatch.setattr("fsdist.store.volumes.SLAB_BYTES", slab_bytes)
-    for module in ("measuring", "volume_graphs"):
-        monkeypatch.setattr(f"fsdist.jobs.{module}.FAN_OUT_BYTES", 1)
+    monkeypatch.setattr("fsdist.runtime.graphs.FAN_OUT_BYTES", 1)
     pd.testing.assert_frame_equal(screened(source, tmp_path / "store", client=client), undisturbed)
-    assert fsdist.screen(tmp_path / "store", force=True, dry_run=True).tasks >= 3 * 6
+    assert fsdist.screen(tmp_path / "store", force=True, dry_run=True).tasks >= 2 * 6
 
 
 def test_a_second_run_does_nothing_unless_forced(store, client):

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import fsdist
 from fsdist.errors import DamagedData, FsdistError
 from fsdist.store.digests import content_hasher, digest_of, scan_key
 from fsdist.store.folder import Store
@@ -64,13 +65,13 @@ def test_a_damaged_record_is_read_from_its_twin_or_not_at_all(tmp_path):
     file, twin = sorted(tmp_path.glob("records/step/*"))
     flip_bit(file)
     assert Records(store, "step").read()["value"].to_dict() == {"a": 1}
-    assert list(Records(store, "step").mend().values()) == [True]
+    assert len(fsdist.verify(tmp_path).failed) == 1
     assert file.read_bytes() == twin.read_bytes()
     flip_bit(file)
     flip_bit(twin)
     with pytest.raises(DamagedData, match=file.name):
         Records(store, "step").read()
-    assert list(Records(store, "step").mend().values()) == [False, False]
+    assert len(fsdist.verify(tmp_path).failed) == 2
     assert Records(store, "step").read().empty
 
 

@@ -8,7 +8,7 @@ from hypothesis.extra import numpy as arrays
 from fsdist.errors import DamagedData
 from fsdist.store.folder import Store
 from fsdist.store.packs import Packed, pack_arrays
-from fsdist.store.shards import Shard, read_chunk, write_shard
+from fsdist.store.shards import Shard, read_chunk, write_chunks, write_document
 
 volumes = arrays.arrays(
     st.sampled_from(["uint8", "int16", "uint16", "float32", "float64"]),
@@ -25,7 +25,8 @@ def new_store(location):
 def written(store, volume, rows):
     shard = Shard("volumes/one", volume.shape, volume.dtype.name, min(rows, len(volume)))
     chunks = [volume[y : y + shard.chunk_rows] for y in range(0, len(volume), shard.chunk_rows)]
-    write_shard(store, shard, chunks, {})
+    write_chunks(store, shard, chunks)
+    write_document(store, shard, {})
     return shard
 
 
@@ -83,7 +84,7 @@ def test_a_write_that_fails_leaves_the_earlier_array(request, tmp_path, on_s3):
         raise OSError("the source went away")
 
     with pytest.raises(OSError, match="went away"):
-        write_shard(store, shard, failing(), {})
+        write_chunks(store, shard, failing())
     np.testing.assert_array_equal(read_whole(store, shard), volume)
     assert not store.keys("unfinished")
 

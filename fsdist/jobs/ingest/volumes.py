@@ -1,78 +1,111 @@
 """The job that stores OCT volumes."""
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+import json
 from typing import Unpack
 
-import numpy as np
 import pandas as pd
 
-from fsdist.errors import FsdistError, ScanError
+from fsdist.errors import FsdistError
 from fsdist.jobs.annotation import matched_rows
-from fsdist.jobs.ingest.intake import Arrival, Intake
+from fsdist.jobs.ingest.describing import Description
+from fsdist.jobs.ingest.intake import Intake
+from fsdist.jobs.ingest.voxels import VOLUMES_AT_ONCE, store_volumes
+from fsdist.jobs.profiles import change_profile, remembered_profile
 from fsdist.locations import Location
-from fsdist.oct.layers.intensity import intensity_range
 from fsdist.profile.layout import FileLayout
 from fsdist.profile.scanner import BUILT_IN, PAPER_SHAPE, Scanner, load_scanner
 from fsdist.readers.discovery.listing import find_volumes
-from fsdist.readers.volumes import open_volume
-from fsdist.runtime.runs import Run, RunOptions
+from fsdist.runtime.graphs import FAN_OUT_BYTES
+from fsdist.runtime.runs import Run, RunOptions, takes_run_options
 from fsdist.runtime.summary import Summary
-from fsdist.runtime.tasks import attempt, task
-from fsdist.runtime.volume_graphs import FAN_OUT_BYTES
+from fsdist.runtime.tasks import task
 from fsdist.store.folder import Store
-from fsdist.store.metadata import Description
-from fsdist.store.packs import Row
-from fsdist.store.scanners import layout_of, optics_of, remember_scanner, stored_scanner
-from fsdist.store.shards import delete_array
+from fsdist.store.scanners import layout_of, optics_of
 from fsdist.store.table import shape_text
-from fsdist.store.volumes import SLAB_BYTES, plan_volume, write_volume
+from fsdist.store.volumes import SLAB_BYTES
 
-_VOLUMES_AT_ONCE = 2  # so that the source is read while the store is written
+_BATCH_SCANS, _BATCH_BYTES = 64, 2**28  # what a kill can cost: about a second
+_FEW_HEADERS = 2000  # read before a cluster would have started
 
 
+@takes_run_options
 def ingest_oct(
     source: Location,
     store: Location,
     *,
     scanner: Scanner | Location | None = None,
-    metadata: Location | None = None,
+    metadata: Location | pd.DataFrame | None = None,
+    prefix: str = "",
+    in_place: bool = False,
+    replace: bool = False,
     restore: bool = False,
+    where: str | None = None,
     **options: Unpack[RunOptions],
 ) -> Summary:
-    """Store the volumes below `source` that are new, changed or damaged in the store.
+    """Store the OCT volumes of a source that the store lacks, or has only damaged or in part.
 
-    Scans that were removed from the store stay out unless `restore` is set.
+    Parameters
+    ----------
+    source : path or URL
+        A folder, an archive or one volume.
+    store : path or URL
+        It is made if need be.
+    scanner : str, path or Scanner, optional
+        A built-in name or a profile. The store remembers it.
+    metadata : path or DataFrame, optional
+        A table with a `scan` column.
+    prefix : str
+        A folder to put before each scan's name.
+    in_place : bool
+        Record where each volume lies, and copy no voxels.
+    replace : bool
+        Let a different volume take the place of a stored one of its name, and of its metadata.
+    restore : bool
+        Take in scans that were removed.
+    where : str, optional
+        An SQL condition on `scan`, `source_file` and the metadata, which chooses the volumes.
+    **options
+
+    Examples
+    --------
+    >>> np.save("finger.npy", np.zeros((200, 200, 512), np.uint8))
+    >>> fsdist.ingest_oct("finger.npy", "store", scanner="oct-finger", in_place=True).scans
+    1
     """
     with Run(**options) as run:
         target = Store.open_or_plan(store, "oct")
-        remembered = stored_scanner(target)
-        profile = (
-            remembered if scanner is None else _with_thresholds(load_scanner(scanner), remembered)
-        )
+        if scanner is None:
+            profile = remembered = run.contents(target).scanner
+        else:
+            remembered = remembered_profile(run, target)
+            profile = _with_thresholds(load_scanner(scanner), remembered)
         settings = layout_of(profile)
-        layout = FileLayout.model_validate(settings)
-        listing = find_volumes(source, layout)
-        intake = Intake(run, target, listing, settings, restore)
+        listing = find_volumes(source, FileLayout.model_validate(settings))
+        intake = Intake(run, target, listing, settings, restore, replace, in_place, prefix)
         if profile is not None:
             _require_one_scanner(intake, remembered, profile)
-        given = pd.DataFrame(index=intake.scans[:0])
+        given = []
         if metadata is not None:
-            given = matched_rows(metadata, intake.scans.tolist(), listing.root, intake.summary)
+            given = [matched_rows(metadata, intake.listed.tolist(), listing.root, intake.summary)]
+        voxel_um = profile.voxel_um.model_dump() if profile else None
+        # No decoder reads the header of such a file, so nothing can crash the command.
+        only_headers = in_place and all(one.url.endswith(".npy") for one in listing.inputs)
         summary = intake.take_in(
-            lambda batch: task(target, _store_volumes, layout, batch)(),
+            lambda batch: task(target, store_volumes, json.dumps(settings), voxel_um, batch)(),
             Description(given),
-            prepare=lambda: remember_scanner(target, profile) if profile else None,
-            memory=lambda arrival: min(4 * _VOLUMES_AT_ONCE * arrival.size, 10 * SLAB_BYTES),
-            batch_scans=64,
-            batch_bytes=2**28,
-            alone_above=FAN_OUT_BYTES,
+            where,
+            prepare=lambda: change_profile(run, target, profile) if profile else None,
+            memory=lambda arrival: min(4 * VOLUMES_AT_ONCE * arrival.size, 10 * SLAB_BYTES),
+            batch_scans=_BATCH_SCANS,
+            batch_bytes=2**62 if in_place else _BATCH_BYTES,
+            alone_above=2**62 if in_place else FAN_OUT_BYTES,
+            may_run_here=only_headers and target.is_local and len(listing.inputs) < _FEW_HEADERS,
         )
-        shapes = run.contents(target).usable["shape"]
+        shapes = run.contents(target).ingested["shape"].dropna()
         if profile is None and (shapes != shape_text(PAPER_SHAPE)).any():
             summary.notes.append(
-                "Only 200x200x512 volumes have a default scanner. Name yours with "
-                "`fsdist screen --scanner`."
+                "Only 200x200x512 volumes have a default scanner. `fsdist inspect` drafts a "
+                "profile for yours, which `fsdist screen --scanner` takes."
             )
         return summary
 
@@ -96,42 +129,3 @@ def _require_one_scanner(intake: Intake, remembered: Scanner | None, profile: Sc
             f"{intake.store.url} holds scans with another scanner profile. Use one store for each "
             "scanner, or first replace the profile of all with `fsdist screen --scanner`."
         )
-
-
-def _store_volumes(store: Store, layout: FileLayout, batch: list[Arrival]) -> list[Row]:
-    def row(arrival: Arrival) -> Row:
-        return attempt(arrival.scan, _store_volume, store, layout, arrival)
-
-    with ThreadPoolExecutor(_VOLUMES_AT_ONCE) as pool:
-        return list(pool.map(row, batch))
-
-
-def _store_volume(store: Store, layout: FileLayout, arrival: Arrival) -> Row:
-    source = arrival.input
-    ranges = []
-
-    def measured(slabs: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
-        for slab in slabs:
-            ranges.append(intensity_range(slab))
-            yield slab
-
-    with open_volume(source, layout) as volume:
-        origin = f"{source.url} {source.stamp} {layout.model_dump_json()}"
-        shard = plan_volume(source.scan, origin, volume.shape, volume.dtype)
-        digest = write_volume(store, source.scan, shard, measured(volume.slabs(shard.chunk_rows)))
-    try:
-        arrival.require_no_clash(digest)
-    except ScanError:
-        delete_array(store, shard.key)
-        raise
-    lows, highs = zip(*ranges, strict=True)
-    return {
-        "shape": shape_text(shard.shape),
-        "_digest": digest,
-        "_bytes": float(np.prod(shard.shape) * volume.dtype.itemsize),
-        "_volume": shard.key,
-        "_dtype": shard.dtype,
-        "_chunk_rows": shard.chunk_rows,
-        "_low": float(np.fmin.reduce(lows)),
-        "_high": float(np.fmax.reduce(highs)),
-    }

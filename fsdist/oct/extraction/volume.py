@@ -1,4 +1,8 @@
-"""One volume in memory to its prints, sweat glands and signs of a fake."""
+"""A volume to its prints, sweat glands and signs of a fake."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -6,23 +10,39 @@ from numpy.typing import ArrayLike
 
 from fsdist.errors import ScanError
 from fsdist.locations import Location
-from fsdist.oct.extraction.finishing import finish_extraction
-from fsdist.oct.extraction.guide import make_guide
+from fsdist.measure import Measure, joined
+from fsdist.oct.extraction.finishing import METHOD_VERSION, finish_extraction
+from fsdist.oct.extraction.guide import Guide, make_guide
 from fsdist.oct.extraction.prints import PPI
-from fsdist.oct.extraction.sampling import join_samples, sample_slab
+from fsdist.oct.extraction.sampling import Samples, sample_slab
 from fsdist.oct.layers.surfaces import skin_depths
-from fsdist.oct.slabs import checked, grey_slabs, volume_candidates
+from fsdist.oct.quality import evidence
+from fsdist.oct.slabs import checked, grey_slab, volume_candidates
 from fsdist.profile.scanner import Scanner
-from fsdist.variables import attributes
+from fsdist.variables import DERIVED, VARIABLES, attributes, extraction, with_derived
 
-_DIMS = {
-    "outer_print": ("row", "column"),
-    "inner_print": ("row", "column"),
-    "skin_mask": ("row", "column"),
-    "finger_motion": ("bscan",),
-    "gland_y": ("gland",),
-    "gland_x": ("gland",),
-}
+
+def _sampled(slab: np.ndarray, first_row: int, prepared: Guide, scanner: Scanner) -> Samples:
+    return sample_slab(grey_slab(slab, scanner), first_row, prepared, scanner)
+
+
+def _finished(
+    parts: list[Samples], shape: tuple[int, ...], scanner: Scanner, repair: bool = True
+) -> dict[str, Any]:
+    found = finish_extraction(joined(parts), shape, scanner, repair)._asdict()
+    return {name: value for name, value in found.items() if name not in DERIVED}
+
+
+EXTRACT = Measure(
+    "extract",
+    version={"method": METHOD_VERSION, "layers": evidence.METHOD_VERSION},
+    kind="oct",
+    variables=extraction.VARIABLES,
+    needs=["screen"],
+    prepare=make_guide,
+    per_slab=_sampled,
+    finish=_finished,
+)
 
 
 def extract_prints(
@@ -36,11 +56,11 @@ def extract_prints(
     voxels, profile = checked(volume, scanner)
     if not voxels.size:
         raise ScanError(f"the volume is {'x'.join(map(str, voxels.shape))}, and has no voxels.")
-    guide = make_guide(*skin_depths(volume_candidates(voxels, profile), profile), profile)
-    parts = [sample_slab(slab, y, guide, profile) for y, slab in grey_slabs(voxels, profile)]
-    found = finish_extraction(join_samples(parts), voxels.shape, profile, repair)
+    outer, inner = skin_depths(volume_candidates(voxels, profile), profile)
+    measure = replace(EXTRACT, finish=partial(_finished, repair=repair))
+    found = measure(voxels, scanner=profile, outer_depth=outer, inner_depth=inner)
     variables = {
-        name: xr.Variable(_DIMS.get(name, ()), np.asarray(value), attributes(name), fastpath=True)
-        for name, value in found._asdict().items()
+        name: xr.Variable(VARIABLES[name].dims, np.asarray(value), attributes(name), fastpath=True)
+        for name, value in with_derived(found).items()
     }
     return xr.Dataset(variables, attrs={"ppi": PPI})

@@ -11,11 +11,10 @@ import pandas as pd
 from fsdist.analysis.studies.prints.designs import STUDIES, column_of
 from fsdist.analysis.studies.prints.trials import PROTOCOLS, Cohort
 from fsdist.errors import FsdistError
-from fsdist.jobs.features import FEATURES
 from fsdist.liveness.rates import Rates
 from fsdist.locations import Location
-from fsdist.prints.measures import measure_print
-from fsdist.runtime.measuring import measure_prints
+from fsdist.prints.measures import FEATURES
+from fsdist.runtime.measuring import measure_scans
 from fsdist.runtime.runs import Run, RunOptions
 from fsdist.runtime.summary import Progress, Summary
 from fsdist.store.folder import Store
@@ -68,7 +67,7 @@ def study_prints(
     with Run(**options) as run:
         opened = Store.open(store, "prints")
         labelled = _labelled(run.table(opened)).index
-        summary = measure_prints(run, opened, FEATURES, measure_print, scans=labelled)
+        summary = measure_scans(run, opened, FEATURES, labelled)
         table = run.table(opened).assign(_digest=run.contents(opened).catalog["_digest"])
     if run.dry_run:
         return PrintStudies(summary=summary)
