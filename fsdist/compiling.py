@@ -18,7 +18,7 @@ from fsdist.kernel_cache import cache_folder, give_notice
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_DEFAULTS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_DEFAULTS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Far longer than a kernel takes. The process that has the turn may have been suspended.
 _TURN_SECONDS = 120
 
@@ -37,7 +37,7 @@ def kernel(function: Function | None = None, /, *, cache: bool = True, **options
     # Numba misses a change to a callee in another file. A new name is a new cache entry.
     function.__qualname__ += f"_{_checksum(function):08x}"
     compiled: Any = numba.njit(**_DEFAULTS | options)(function)
-    if cache and is_jitted(compiled):
+    if cache and not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         compiled.compile = partial(_load_or_compile, compiled, compiled.compile)
     return cast(Function, compiled)
 
