@@ -1,4 +1,8 @@
-"""Copying between arrays whose axes lie in different orders."""
+"""Copying between arrays whose axes lie in different orders.
+
+NumPy transposes bytes at a quarter of the kernel's speed, which makes the ingest of a file whose
+axes are reversed, such as NIfTI or MATLAB's, take 1.6 to 1.9 times as long.
+"""
 
 import numpy as np
 

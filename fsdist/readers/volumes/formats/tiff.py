@@ -26,7 +26,7 @@ _GUESSED_KINDS = ("generic", "uniform")  # tifffile's, where a file gives no acc
 def open_planes(file: BinaryIO, layout: FileLayout) -> Iterator[Planes]:
     with TiffFile(file, name="stack") as tiff:
         if chosen := _described_stack(tiff, layout):
-            planes = _series_planes(tiff.series[chosen - 1], layout)
+            planes = _series_planes(tiff, tiff.series[chosen - 1], layout)
             yield with_sizes(planes, planes.axes, _sizes_um(tiff, chosen - 1))
         else:
             yield _page_planes(_whole_chain(tiff, layout), layout.axes, layout)
@@ -64,7 +64,7 @@ def _image_shape(page: Any) -> tuple[int, int]:
     return page.imagelength, page.imagewidth
 
 
-def _series_planes(series: Any, layout: FileLayout) -> Planes:
+def _series_planes(tiff: Any, series: Any, layout: FileLayout) -> Planes:
     page, count, names = series.keyframe, _length(series), series.axes
     # Only a writer who calls the depth Z puts it anywhere but first.
     by_name = series.kind == "shaped" and sorted(names) == list("XYZ") and names[0] != "Z"
@@ -74,18 +74,17 @@ def _series_planes(series: Any, layout: FileLayout) -> Planes:
         require_one_stack(names[: len(outer)] if len(names) == 3 else "Q" * len(outer), outer)
     elif not by_name:
         require_one_stack(names, series.shape)
-    pages = [] if series.is_truncated else list(series)
-    if absent := sum(one is None or one.parent is not page.parent for one in pages):
-        raise ScanError(
-            f"it holds {count - absent} of its {count} planes. Copy it in again, or if the others "
-            "lie in files of their own, save the volume as one file."
-        )
-    if series.dataoffset is None or not page.is_final:
-        return _page_planes([one.aspage() for one in pages], axes, layout)
-    dtype = np.dtype(page.parent.byteorder + page.dtype.char)
-    run = contiguous_planes(
-        page.parent.filehandle, series.dataoffset, (count, *page.shape), dtype, axes
-    )
+    is_own = page.parent is tiff and not series.is_multifile
+    if not is_own or series.dataoffset is None or not page.is_final:
+        pages = [one.aspage() for one in series if one is not None and one.parent is tiff]
+        if len(pages) < count:
+            raise ScanError(
+                f"it holds {len(pages)} of its {count} planes. Copy it in again, or if the others "
+                "lie in files of their own, save the volume as one file."
+            )
+        return _page_planes(pages, axes, layout)
+    dtype = np.dtype(tiff.byteorder + page.dtype.char)
+    run = contiguous_planes(tiff.filehandle, series.dataoffset, (count, *page.shape), dtype, axes)
     if holds_plain_levels(page, layout.colour) and page.tags.valueof("Orientation", 1) == 1:
         return run
 
