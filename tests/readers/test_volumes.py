@@ -160,7 +160,7 @@ def test_invert_keeps_to_the_profiles_intensity_range(tmp_path, volume, read):
 
 @pytest.mark.parametrize("name", ["c.npy", "fortran.npy", "plain.tif", "v7.mat", "plain.h5"])
 def test_a_large_volume_is_never_whole_in_memory(tmp_path, monkeypatch, read, volume, name):
-    SAVERS[name](tmp_path / f"warm-{name}", volume)
+    SAVERS[name](tmp_path / f"warm-{name}", volume.repeat(8, 1).repeat(8, 2))
     read(tmp_path / f"warm-{name}")
     large = np.ones((200, 200, 200), np.uint8)
     SAVERS[name](tmp_path / name, large)
