@@ -1,21 +1,29 @@
 """The command that asks whether quality predicts a matcher's errors."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import fsdist
-from fsdist.cli.options import JsonOption, ListOption, StoreArgument
+from fsdist.cli.options import JsonOption, ListOption, StoreArgument, WhereOption, runs_jobs
 from fsdist.cli.output import print_json, print_table, say
 from fsdist.cli.summaries import print_names
 
 app = typer.Typer()
 
 _Scores = Annotated[
-    str,
+    str | None,
     typer.Argument(
-        metavar="SCORES", help="A table with the columns probe, reference, score and maybe mated."
+        metavar="[SCORES]",
+        help="Your matcher's probe, reference, score and maybe mated. By default, those of match.",
     ),
+]
+_Quality = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN", help="Judge only this column. It may be given several times."),
+]
+_Lower = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help="Judge this too, with its low end best.")
 ]
 _Threshold = Annotated[
     float | None,
@@ -28,17 +36,33 @@ _Plot = Annotated[
 
 
 @app.command()
+@runs_jobs
 def matching(
     store: StoreArgument,
-    scores: _Scores,
+    scores: _Scores = None,
+    quality: _Quality = None,
+    lower_is_better: _Lower = None,
+    where: WhereOption = None,
     threshold: _Threshold = None,
     distance: _Distance = False,
     plot: _Plot = None,
     list_all: ListOption = False,
     as_json: JsonOption = False,
+    *,
+    run: Any,
 ) -> None:
-    """Your matcher's error against the share of scans that each quality score discards."""
-    study = fsdist.study_matching(store, scores, threshold=threshold, distance=distance, plot=plot)
+    """A matcher's error against the share of scans that each quality score discards."""
+    study = fsdist.study_matching(
+        store,
+        scores,
+        quality=quality or (),
+        lower_is_better=lower_is_better or (),
+        threshold=threshold,
+        distance=distance,
+        where=where,
+        plot=plot,
+        **run,
+    )
     if as_json:
         print_json(study)
         return
@@ -59,3 +83,5 @@ def matching(
         ),
     )
     print_names("Not in the store, so their pairs are left out", study.unknown_scans, list_all)
+    failed = [f"{scan}: {why}" for scan, why in study.failed.items()]
+    print_names("Failed, so their pairs are left out", failed, list_all)

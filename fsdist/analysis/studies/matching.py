@@ -5,17 +5,25 @@ the worst scans are gone.
 """
 
 import re
+from collections.abc import Mapping, Sequence
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
 from fsdist.errors import FsdistError
+from fsdist.jobs.matching import scored_tables
+from fsdist.jobs.matching.names import are_mated, finger_numbers
 from fsdist.locations import Location, writing
+from fsdist.prints.matching.findings import NOBODY
 from fsdist.readers.tables import metadata
 from fsdist.readers.tables.matching import match_scans
-from fsdist.store.table import read_table
+from fsdist.runtime.runs import Run, RunOptions, takes_run_options
+from fsdist.runtime.summary import Summary
+from fsdist.store.folder import Store
+from fsdist.text import printable
+from fsdist.variables import VARIABLES
 
 # 1 where higher is better
 QUALITY_SCORES = {"quality": 1, "qs1": 1, "qs2": 1, "nfiq": -1}
@@ -26,6 +34,7 @@ STARTING_ERROR = 0.05  # where there are no non-mated pairs to set a threshold b
 _MATED = dict.fromkeys(("1", "true", "yes", "mated", "genuine"), True) | dict.fromkeys(
     ("0", "false", "no", "non-mated", "nonmated", "impostor", "imposter"), False
 )
+_NAME_THEM = "Give each scan a `finger`, and a `subject` if need be, with `fsdist annotate`"
 _LAYER_FOLDER = re.compile(r"^(?:.*?[/\\])?(?:outer|inner)[/\\]")
 
 
@@ -42,41 +51,117 @@ class MatchingStudy(NamedTuple):
     """For each `score` and cut: the share of scans `discarded` and the `error` of the rest."""
     summary: pd.DataFrame
     """For each score, the error at some shares, and `area`: 1 is no use, and lower is better."""
+    failed: Mapping[str, str] = {}
+    """The scans that the built-in matcher could not take, each with the reason."""
 
 
+@takes_run_options
 def study_matching(
     store: Location,
-    scores: Location,
+    scores: Location | None = None,
     *,
+    quality: Sequence[str] = (),
+    lower_is_better: Sequence[str] = (),
     threshold: float | None = None,
     distance: bool = False,
+    where: str | None = None,
     plot: Location | None = None,
+    **options: Unpack[RunOptions],
 ) -> MatchingStudy:
-    """Judge each quality score in `store` by a table of the user's matcher scores.
+    """Judge quality scores by how well they foretell a matcher's errors.
 
-    The table has the columns `probe`, `reference` and `score`, and `mated` unless the store's
-    `subject` and `finger` tell. With `distance`, lower scores are the better matches. The
-    curves are drawn in `plot`, a .png, .svg or .pdf file.
+    Parameters
+    ----------
+    store : path or URL
+        A store of prints or of volumes.
+    scores : path or URL, optional
+        Your own matcher's table, with the columns `probe`, `reference` and `score`, and `mated`
+        unless the store's `finger` and `subject` tell. By default, the pairs of `match`.
+    quality : sequence of str
+        The columns to judge, in which higher is better. By default, fsdist's own quality scores
+        and every column of numbers that you have added.
+    lower_is_better : sequence of str
+        More columns to judge, which run the other way.
+    threshold : float, optional
+        The matcher's threshold. By default, that for 0.1% false matches.
+    distance : bool
+        Whether lower scores are the better matches.
+    where : str, optional
+        An SQL condition that chooses the scans.
+    plot : path or URL, optional
+        A .png, .svg or .pdf file to draw the curves in.
+    **options
+
+    Examples
+    --------
+    >>> _ = fsdist.write_prints("files", subjects=1, frames=1, resolutions=[500])
+    >>> _ = fsdist.ingest_prints("files", "store", metadata="files/truth.csv")
+    >>> _ = fsdist.apply("store", np.std, name="contrast")
+    >>> study = fsdist.study_matching("store")
+    >>> study.mated_pairs, study.summary["score"].tolist()
+    (30, ['contrast'])
     """
-    scans = read_table(store)
-    pairs = metadata.read_table(scores, ("probe", "reference")).rename(columns=str.lower)
-    study = judge_quality(scans, pairs, threshold, distance)
+    if plot is not None and _picture_kind(plot) not in ("png", "svg", "pdf"):
+        raise FsdistError(f"{plot}: name a .png, .svg or .pdf file.")
+    summary = Summary("study matching")
+    with Run(**options) as run:
+        opened = Store.open(store)
+        scans, chosen = run.table(opened), run.selected(opened, where)
+        signs = quality_signs(scans, quality, lower_is_better)
+        if scores is not None:
+            pairs = metadata.read_table(scores, ("probe", "reference")).rename(columns=str.lower)
+        elif distance or run.dry_run:
+            raise FsdistError("--distance is for a table of scores, and a study has no dry run.")
+        elif (finger_numbers(scans) == NOBODY).all():
+            raise FsdistError(f"Cannot tell which scans show one finger. {_NAME_THEM}.")
+        else:
+            empty, parts = scored_tables(run, opened, where, summary)
+            pairs = pd.concat([empty, *parts], ignore_index=True)
+    study = judge_quality(scans, pairs, threshold, distance, signs, chosen)
     if plot is not None:
         _draw(study.curves, plot)
-    return study
+    return study._replace(failed=summary.failed)
+
+
+def quality_signs(
+    scans: pd.DataFrame, higher: Sequence[str] = (), lower: Sequence[str] = ()
+) -> dict[str, int]:
+    """Return the columns to judge, each with 1 if higher is better and -1 if lower is."""
+    numbers = [
+        name for name in scans.select_dtypes(["number", "bool"]) if scans[name].notna().any()
+    ]
+    higher, lower = ([names] if isinstance(names, str) else names for names in (higher, lower))
+    if unfit := [name for name in (*higher, *lower) if name not in numbers]:
+        raise FsdistError(
+            f"The store has no numbers in a column {unfit[0]}. It has them in {', '.join(numbers)}."
+        )
+    own = [name for name in QUALITY_SCORES if name in numbers]
+    added = [name for name in numbers if name not in VARIABLES and scans[name].nunique() > 2]
+    signs = {name: QUALITY_SCORES.get(name, 1) for name in higher or (*own, *added)}
+    if not (signs := signs | dict.fromkeys(lower, -1)):
+        raise FsdistError("The store has no quality scores. Run `screen` or `features` first.")
+    return signs
 
 
 def judge_quality(
-    scans: pd.DataFrame, pairs: pd.DataFrame, threshold: float | None = None, distance: bool = False
+    scans: pd.DataFrame,
+    pairs: pd.DataFrame,
+    threshold: float | None = None,
+    distance: bool = False,
+    signs: dict[str, int] | None = None,
+    chosen: pd.Index | None = None,
 ) -> MatchingStudy:
     """Do the same on tables in memory; `scans` is indexed by scan."""
-    available = [name for name in QUALITY_SCORES if name in scans and scans[name].notna().any()]
-    if not available:
-        raise FsdistError("The store has no quality scores. Run `screen` or `features` first.")
+    signs = signs or quality_signs(scans)
+    if pairs.empty:
+        raise FsdistError("There are no pairs of scans to study.")
     if "score" not in pairs or not pd.api.types.is_numeric_dtype(pairs["score"]):
         raise FsdistError("The table of pairs needs a column named score that holds numbers.")
     pairs, unknown = _with_scans(pairs, scans.index)
-    mated = _mated(pairs, scans)
+    if chosen is not None:
+        pairs = pairs[pairs["probe"].isin(chosen) & pairs["reference"].isin(chosen)]
+    told = _mated(pairs, scans)
+    pairs, mated = pairs[~told.isna()], told.dropna().to_numpy(bool)
     if not mated.any():
         raise FsdistError("No pair of two different scans is mated, so there is no error to draw.")
 
@@ -95,11 +180,11 @@ def judge_quality(
     used, ends = np.unique(pairs.loc[mated, ["probe", "reference"]], return_inverse=True)
     curves = {
         name: error_against_discard(
-            QUALITY_SCORES[name] * scans.loc[used, name].to_numpy(float, na_value=np.nan),
+            signs[name] * scans.loc[used, name].to_numpy(float, na_value=np.nan),
             ends.reshape(-1, 2),
             errors,
         )
-        for name in available
+        for name in signs
     }
     return MatchingStudy(
         threshold=sign * cut,
@@ -138,20 +223,28 @@ def error_against_discard(
 def _draw(curves: pd.DataFrame, plot: Location) -> None:
     from matplotlib.figure import Figure
 
-    kind = PurePath(plot).suffix.lower().removeprefix(".")
-    if kind not in ("png", "svg", "pdf"):
-        raise FsdistError(f"{plot}: name a .png, .svg or .pdf file.")
     figure = Figure(figsize=(6, 4), dpi=150, layout="constrained")
     axes = figure.subplots()
     for name, curve in curves.groupby("score", sort=False):
         discarded = 100 * np.append(curve["discarded"], 1)
-        axes.stairs(100 * curve["error"], discarded, baseline=None, label=name, linewidth=1.5)
+        axes.stairs(
+            100 * curve["error"], discarded, baseline=None, label=_as_label(name), linewidth=1.5
+        )
     shown = curves.loc[curves["discarded"] <= 0.5, "error"]
     axes.set(xlim=(0, 50), ylim=(0, 110 * shown.max() or 1))
     axes.set(xlabel="Scans discarded (%)", ylabel="False non-match rate (%)")
     axes.legend(title="Discarded by", frameon=False)
     with writing(plot) as file:
-        figure.savefig(file, format=kind)
+        figure.savefig(file, format=_picture_kind(plot))
+
+
+def _as_label(name: object) -> str:
+    """Keep matplotlib from reading a column's name as a formula."""
+    return printable(name).replace("$", r"\$")
+
+
+def _picture_kind(plot: Location) -> str:
+    return PurePath(plot).suffix.lower().removeprefix(".")
 
 
 def _summary(curve: pd.DataFrame) -> dict[str, float]:
@@ -191,18 +284,19 @@ def _with_scans(pairs: pd.DataFrame, scans: pd.Index) -> tuple[pd.DataFrame, lis
     return named[named["probe"] != named["reference"]], unknown
 
 
-def _mated(pairs: pd.DataFrame, scans: pd.DataFrame) -> np.ndarray:
+def _mated(pairs: pd.DataFrame, scans: pd.DataFrame) -> pd.arrays.BooleanArray:
+    """Say which pairs show one finger. Those of which nothing tells are left missing."""
     if "mated" in pairs:
-        words = pairs["mated"].astype(str).str.lower().str.removesuffix(".0")
-        mated = words.map(_MATED)
-        if mated.isna().any():
-            raise FsdistError(f"mated is {words[mated.isna()].iloc[0]!r} for a pair. Write 1 or 0.")
-        return mated.to_numpy(bool)
-    fingers = scans.reindex(columns=["subject", "finger"])
-    probes, references = fingers.loc[pairs["probe"]], fingers.loc[pairs["reference"]]
-    if probes.isna().any(axis=None) or references.isna().any(axis=None):
+        words = pairs["mated"].astype("str").str.lower().str.removesuffix(".0")
+        mated = words.map(_MATED).astype("boolean").array
+        if len(odd := words[mated.isna() & words.notna()]):
+            raise FsdistError(f"mated is {odd.iloc[0]!r} for a pair. Write 1 or 0.")
+    else:
+        fingers = pd.Series(finger_numbers(scans), scans.index)
+        mated = are_mated(*(fingers[pairs[end]].to_numpy() for end in ("probe", "reference")))
+    if len(pairs) and mated.isna().all():
         raise FsdistError(
-            "Cannot tell which pairs show the same finger. Add a column named mated (1 or 0), "
-            "or give every scan a subject and a finger in the store's metadata."
+            "Cannot tell which pairs show the same finger. Add a column named mated (1 or 0). "
+            f"Or: {_NAME_THEM}."
         )
-    return (probes.to_numpy() == references.to_numpy()).all(axis=1)
+    return mated

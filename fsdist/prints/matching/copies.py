@@ -9,14 +9,18 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from fsdist.prints.images import Grey
+from fsdist.prints.matching.flow import Floats
 
-_LEAST_PAIRS = 3
-_MOST_MISS = 1.5  # pixels: the median by which a copy's minutiae miss a turn, shift and zoom
+LEAST_COPY_SCORE = 10  # a badly compressed copy of a poor spoof scored just over this
+MOST_DIFFERENCE = 0.4  # copies have up to 0.3; other touches over 0.7, or 0.55 when simulated
+
+_LEAST_PAIRS = 3  # two minutiae fit any turn, shift and zoom
+_MOST_MISS = 2.0  # pixels: the median by which a copy's minutiae miss a turn, shift and zoom
 _BLUR = 1.3  # pixels: hides JPEG's artefacts and a resampling's blur, but not the ridges
 _MARGIN = 5  # pixels: the blur reads past a crop's edge
 _SPACING = 3  # pixels between those compared
 _LEAST_SAMPLES = 400  # about 3 mm square
-_ROUNDS = 4
+_ROUNDS = 4  # the minutiae are good to a pixel, and then each round squares the error
 
 
 def lies_rigidly(here: NDArray, there: NDArray) -> bool:
@@ -27,16 +31,20 @@ def lies_rigidly(here: NDArray, there: NDArray) -> bool:
     return bool(np.median(np.abs(zoom * here + shift - there)) <= _MOST_MISS)
 
 
-def difference(image: Grey, other: Grey, here: NDArray, there: NDArray) -> float:
+def softened(image: Grey) -> Floats:
+    """Prepare a print at 500 ppi for `difference`."""
+    return ndimage.gaussian_filter(image, _BLUR, output=np.float32, truncate=3)
+
+
+def difference(image: Floats, other: Floats, here: NDArray, there: NDArray) -> float:
     """Return how far the prints differ where they overlap, as a share of their contrast.
 
-    Both are at 500 ppi. The paired minutiae give a first map, which the pixels then refine (Lucas
+    Both are `softened`. The paired minutiae give a first map, which the pixels then refine (Lucas
     and Kanade, 1981). A change of brightness, contrast or gamma is no difference.
     """
     zoom, shift = _similarity(here, there)
     inner = np.s_[_MARGIN:-_MARGIN:_SPACING]
-    ours = ndimage.gaussian_filter(image, _BLUR, output=np.float32)[inner, inner].ravel() / 255
-    theirs = ndimage.gaussian_filter(other, _BLUR * abs(zoom), output=np.float32)
+    ours = image[inner, inner].ravel().astype(float) / 255
     y, x = (axis[inner, inner].ravel() for axis in np.indices(image.shape))
     places = zoom * (x + 1j * y) + shift
     inside = (np.minimum(places.real, places.imag) >= _MARGIN) & (
@@ -47,7 +55,7 @@ def difference(image: Grey, other: Grey, here: NDArray, there: NDArray) -> float
     places, ours = places[inside], ours[inside]
     affine = np.stack([np.ones(len(places)), x[inside] / 256, y[inside] / 256], axis=1)
     tones = np.vander(ours, 4)
-    fields = theirs, *np.gradient(theirs)
+    fields = other, *np.gradient(other)
     for _ in range(_ROUNDS):
         seen, by_y, by_x = (
             ndimage.map_coordinates(field, [places.imag, places.real], order=1, mode="nearest")

@@ -20,8 +20,9 @@ Indices = NDArray[np.int32]
 Single = np.float32
 
 _ZERO, _HALF, _ONE = Single(0), Single(0.5), Single(1)  # Python's would double every sum's width
-_MOST_CANDIDATES = 96  # the work grows with their square
-_FULL_LIKENESS = Single(1500)  # about that of a true pair in clean prints
+_CANDIDATES = 32  # the work grows with their square, and twice as many are no more accurate
+_NONE = np.int32(-(2**31))
+_FULL_LIKENESS = Single(280)  # about that of a true pair in clean prints
 _CHANCE, _LEAST_WORTH = Single(0.3), Single(0.1)  # the worth at a likeness of 0, and below
 
 # Two candidates agree within these: pixels, a share of the way between them, and radians.
@@ -36,55 +37,43 @@ _STIFFNESS = Single(0.04)  # the pull of the plain turn and shift, where a pair'
 _LEVER = Single(20)  # pixels: a minutia's direction tells the turn as a point this far off does
 
 
-@kernel(fastmath=True)
-def candidates(alike: NDArray[np.int16], their_count: int) -> Indices:
-    """Return (ours, theirs) for each minutia of either print and the one most like it."""
-    count = alike.shape[0]
-    found = np.empty((2, count + their_count), np.int32)
-    # The likeness and the index share an integer, so that one maximum finds both.
-    best_ours = np.full(their_count, -(2**31), np.int32)
+@kernel
+def nominees(alike: Indices, their_count: int) -> Indices:
+    """Return (likeness, ours, theirs) in one integer, for each minutia and the one most like it.
+
+    So a single maximum finds all three, and sorts by likeness.
+    """
+    count, width = alike.shape
+    best_ours, found = np.full(width, _NONE, np.int32), np.empty(count + width, np.int32)
     for ours in range(count):
-        best = np.int32(-(2**31))
-        for theirs in range(their_count):
-            shifted = np.int32(alike[ours, theirs] << 8)
-            best = max(best, np.int32(shifted | theirs))
-            best_ours[theirs] = max(best_ours[theirs], np.int32(shifted | ours))
-        found[0, ours], found[1, ours] = ours, best & 255
+        best = _NONE
+        for theirs in range(width):
+            packed = np.int32(alike[ours, theirs] << 16 | ours << 8 | theirs)
+            packed = packed if theirs < their_count else _NONE
+            best, best_ours[theirs] = max(best, packed), max(best_ours[theirs], packed)
+        found[ours] = best
     total = count
     for theirs in range(their_count):
-        ours = best_ours[theirs] & 255
-        if found[1, ours] != theirs:
-            found[0, total], found[1, total] = ours, theirs
-            total += 1
-
-    least = -(2**15)
-    if total > _MOST_CANDIDATES:
-        least = _cut(alike, found, total)
-    kept = np.empty((min(total, _MOST_CANDIDATES), 2), np.int32)
-    left = 0
-    for index in range(total):
-        if alike[found[0, index], found[1, index]] >= least and left < len(kept):
-            kept[left, 0], kept[left, 1] = found[0, index], found[1, index]
-            left += 1
-    return kept[:left]
+        found[total] = best_ours[theirs]
+        total += found[best_ours[theirs] >> 8 & 255] != best_ours[theirs]
+    return found[:total]
 
 
 @kernel
-def _cut(alike: NDArray[np.int16], found: Indices, total: int) -> int:
-    """Return the highest likeness that _MOST_CANDIDATES reach, by halving."""
-    low, high = -(2**12), 2**12
-    while high - low > 1:
-        middle, reaching = (low + high) // 2, 0
-        for index in range(total):
-            reaching += alike[found[0, index], found[1, index]] >= middle
-        low, high = (middle, high) if reaching >= _MOST_CANDIDATES else (low, middle)
-    return low
+def candidates(nominated: Indices) -> Indices:
+    """Return rows of (ours, theirs, likeness) for the likeliest nominees."""
+    kept = np.empty((_CANDIDATES + 1, 3), np.int32)
+    for packed in nominated:
+        rank = np.int32(0)
+        for other in range(len(nominated)):
+            rank = np.int32(rank + (nominated[other] > packed))
+        rank = min(rank, _CANDIDATES)
+        kept[rank, 0], kept[rank, 1], kept[rank, 2] = packed >> 8 & 255, packed & 255, packed >> 16
+    return kept[: min(_CANDIDATES, len(nominated))]
 
 
 @kernel(fastmath=True)
-def agreement(
-    ours: Floats, theirs: Floats, alike: NDArray[np.int16], pairs: Indices
-) -> tuple[Floats, Floats]:
+def agreement(ours: Floats, theirs: Floats, pairs: Indices) -> tuple[Floats, Floats]:
     """Return how well each two candidates agree, from 0 to 1, and each one's support.
 
     Support is a candidate's own worth, times that of those that agree with it, times theirs.
@@ -98,7 +87,7 @@ def agreement(
         x[index], y[index], u[index], v[index] = ours[X, i], ours[Y, i], theirs[X, j], theirs[Y, j]
         cos[index] = theirs[COS, j] * ours[COS, i] + theirs[SIN, j] * ours[SIN, i]
         sin[index] = theirs[SIN, j] * ours[COS, i] - theirs[COS, j] * ours[SIN, i]
-        worth[index] = max(_LEAST_WORTH, _CHANCE + Single(alike[i, j]) / _FULL_LIKENESS)
+        worth[index] = max(_LEAST_WORTH, _CHANCE + Single(pairs[index, 2]) / _FULL_LIKENESS)
         worth[index] *= math.sqrt(ours[TRUST, i] * theirs[TRUST, j])
 
     agree = np.empty((count, len(x)), np.float32)

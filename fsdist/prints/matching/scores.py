@@ -17,37 +17,48 @@ from numpy.typing import NDArray
 
 from fsdist.compiling import kernel
 from fsdist.prints.matching.flow import CELL, Floats
-from fsdist.prints.matching.galleries import TRUST, Gallery, X, Y, likeness
+from fsdist.prints.matching.galleries import (
+    TRUST,
+    TURNS,
+    Gallery,
+    X,
+    Y,
+    cell_at,
+    likeness,
+    phase_at,
+)
 from fsdist.prints.matching.pairing import (
     Indices,
     Single,
     agreement,
     aligned,
     candidates,
+    nominees,
     pair_up,
     warped,
 )
 from fsdist.prints.matching.templates import (
     CLARITY,
+    MOST_MINUTIAE,
     NORMAL,
     PHASE,
-    RADIANS_PER_RATE,
-    RATE,
     TURN,
     Bytes,
 )
 
 Tenths = NDArray[np.uint16]
 
-_SUPPORT, _PAIRED, _LONE, _IN_STEP = 2.7, 0.7, -1.4, 0.09
-_BASE = 5.0  # scores stop at 0, and this keeps even poor mated pairs above it
+_SUPPORT, _PAIRED, _LONE, _IN_STEP = 2.7, 0.8, -1.5, 0.085
+_BASE = 5.0  # puts an alignment with nothing against it above the pairs that get none
+
+# Nearly all pairs are of different fingers, so each step goes on only with what looks promising.
 _STARTS = 4  # more find hardly any further mated pair
-_HOPELESS = 3.0  # this far behind the best on its minutiae, an alignment's ridges are not read
+_CHANCE_SUPPORT = 0.06  # for each clear minutia: most pairs of different fingers get less
+_MOST_CHANCE_SUPPORT = 1.8  # since the number of candidates is limited
+_LEAST_FOR_RIDGES = 2.0  # with less from its minutiae, an alignment's ridges are not read
+_CLEAR = 25.0  # no other alignment of the same two prints does better than this
 _STRIDE = 2  # cells between the places where ridges are compared
 _SHARP_BEND = 20  # of TURN: ridges that bend so much between places, and agree, count thrice
-
-_ANGLES = np.arange(TURN) * 2 * np.pi / TURN
-_COS, _SIN = np.cos(_ANGLES).astype(np.float32), np.sin(_ANGLES).astype(np.float32)
 
 
 def score_pairs(ours: Gallery, theirs: Gallery, pairs: NDArray[np.integer]) -> Tenths:
@@ -59,84 +70,105 @@ def score_pairs(ours: Gallery, theirs: Gallery, pairs: NDArray[np.integer]) -> T
 
 def paired_places(ours: Gallery, i: int, theirs: Gallery, j: int) -> tuple[NDArray, NDArray]:
     """Return the minutiae that pair in the best alignment, as x + iy in each print."""
-    _, mates, weights = _best_alignment(ours, i, theirs, j)
-    (paired,) = np.nonzero(weights)
+    if ours.ranks[i] > theirs.ranks[j]:
+        return paired_places(theirs, j, ours, i)[::-1]
+    _best_alignment(ours, i, theirs, j, mates := np.full(MOST_MINUTIAE, -1, np.int32))
+    (paired,) = np.nonzero(mates >= 0)
     here, there = ours.points[i][:, paired], theirs.points[j][:, mates[paired]]
     return here[X] + 1j * here[Y], there[X] + 1j * there[Y]
 
 
 @kernel
 def _score_pairs(ours: Gallery, theirs: Gallery, pairs: NDArray[np.int64], scores: Tenths) -> None:
+    mates = np.empty(MOST_MINUTIAE, np.int32)
     for index in range(len(pairs)):
         i, j = pairs[index, 0], pairs[index, 1]
         if ours.ranks[i] <= theirs.ranks[j]:
-            score = _best_alignment(ours, i, theirs, j)[0]
+            score = _best_alignment(ours, i, theirs, j, mates)
         else:
-            score = _best_alignment(theirs, j, ours, i)[0]
+            score = _best_alignment(theirs, j, ours, i, mates)
         scores[index] = min(10 * score + 0.5, 65535)
 
 
 @kernel(fastmath=True)
-def _best_alignment(
-    ours: Gallery, i: int, theirs: Gallery, j: int
-) -> tuple[float, Indices, Floats]:
+def _best_alignment(ours: Gallery, i: int, theirs: Gallery, j: int, best_mates: Indices) -> float:
+    """Return the score, and put the mates of our minutiae in `best_mates` if they are known."""
     count, their_count = ours.counts[i], theirs.counts[j]
-    best, best_mates, best_weights = 0.0, np.zeros(count, np.int32), np.zeros(count, np.float32)
     if min(count, their_count) == 0:
-        return best, best_mates, best_weights
+        return 0.0
     here, there = ours.points[i], theirs.points[j]
-    our_ridges, their_ridges = ours.ridges[i], theirs.ridges[j]
     alike = likeness(ours.surroundings[i], count, theirs.surroundings[j], their_count)
-    pairs = candidates(alike, their_count)
-    agree, support = agreement(here, there, alike, pairs)
-    places, place_count = _ridge_places(our_ridges)
+    pairs = candidates(nominees(alike, their_count))
+    agree, support = agreement(here, there, pairs)
+    clear = math.sqrt(ours.clear[i] * theirs.clear[j])
+    chance = min(_CHANCE_SUPPORT * clear, _MOST_CHANCE_SUPPORT)
 
-    best_of_minutiae = -np.inf
+    # Pairs that get no further are still ranked, by their support.
+    best = math.log1p(_SUPPORT * math.sqrt(support[_strongest(support)]) / chance)
     for _ in range(_STARTS):
-        backing, mates, weights = _next_start(pairs, agree, support, count)
-        if backing <= 0:
+        start = _strongest(support)
+        backing = _SUPPORT * math.sqrt(support[start])
+        if backing < chance or best > _CLEAR:
             break
-        for _ in range(2):
-            turn, shift, anchors = aligned(here, there, mates, weights)
-            moved = warped(here, count, turn, shift, anchors)
-            pair_up(here, moved, turn, there, their_count, mates, weights)
-        turn, shift, anchors = aligned(here, there, mates, weights)
-        if len(anchors) < 2:
-            continue
-
-        paired, lone = 0.0, 0.0
-        their_weights = np.zeros(their_count, np.float32)
-        for k in range(count):
-            paired += weights[k]
-            if weights[k] > 0:
-                their_weights[mates[k]] = weights[k]
-            lone += _lone(weights[k], here[TRUST, k], their_ridges, moved[X, k], moved[Y, k])
-        for k in range(their_count):
-            back = (complex(there[X, k], there[Y, k]) - shift) * turn.conjugate()
-            x, y = Single(back.real), Single(back.imag)
-            lone += _lone(their_weights[k], there[TRUST, k], our_ridges, x, y)
-        score = _BASE + _SUPPORT * math.sqrt(backing) + _PAIRED * paired + _LONE * lone
-        if score < best_of_minutiae - _HOPELESS:
-            continue
-        best_of_minutiae = max(best_of_minutiae, score)
-
-        moved = warped(places, place_count, turn, shift, anchors)
-        score += _IN_STEP * _in_step(our_ridges, places, place_count, moved, turn, their_ridges)
+        mates, weights = _started(start, pairs, agree, support, count)
+        score = _followed(ours, i, theirs, j, mates, weights, _BASE + backing)
         if score > best:
-            best, best_mates, best_weights = score, mates, weights
-    return best, best_mates, best_weights
+            best = score
+            for minutia in range(count):
+                best_mates[minutia] = mates[minutia] if weights[minutia] > 0 else -1
+    return best
 
 
 @kernel(fastmath=True)
-def _next_start(
-    pairs: Indices, agree: Floats, support: Floats, count: int
-) -> tuple[Single, Indices, Floats]:
-    """Take the best supported candidate and those that agree with it, and use up their support."""
-    start = 0
-    for candidate in range(len(pairs)):
-        if support[candidate] > support[start]:
-            start = candidate
-    backing = support[start]
+def _followed(
+    ours: Gallery, i: int, theirs: Gallery, j: int, mates: Indices, weights: Floats, so_far: float
+) -> float:
+    """Grow an alignment from its first pairs, and add what its minutiae and ridges say."""
+    count, their_count = ours.counts[i], theirs.counts[j]
+    here, there = ours.points[i], theirs.points[j]
+    our_ridges, their_ridges = ours.ridges[i], theirs.ridges[j]
+    for _ in range(2):
+        turn, shift, anchors = aligned(here, there, mates, weights)
+        moved = warped(here, count, turn, shift, anchors)
+        pair_up(here, moved, turn, there, their_count, mates, weights)
+    turn, shift, anchors = aligned(here, there, mates, weights)
+    if len(anchors) < 2:
+        return 0.0
+
+    paired, lone = 0.0, 0.0
+    their_weights = np.zeros(their_count, np.float32)
+    for k in range(count):
+        paired += weights[k]
+        if weights[k] > 0:
+            their_weights[mates[k]] = weights[k]
+        lone += _lone(weights[k], here[TRUST, k], their_ridges, moved[X, k], moved[Y, k])
+    for k in range(their_count):
+        back = (complex(there[X, k], there[Y, k]) - shift) * turn.conjugate()
+        x, y = Single(back.real), Single(back.imag)
+        lone += _lone(their_weights[k], there[TRUST, k], our_ridges, x, y)
+    score = so_far + _PAIRED * paired + _LONE * lone
+    if score < _LEAST_FOR_RIDGES:
+        return score
+
+    places, place_count = _ridge_places(our_ridges)
+    moved = warped(places, place_count, turn, shift, anchors)
+    return score + _IN_STEP * _in_step(our_ridges, places, place_count, moved, turn, their_ridges)
+
+
+@kernel
+def _strongest(support: Floats) -> int:
+    best = 0
+    for candidate in range(len(support)):
+        if support[candidate] > support[best]:
+            best = candidate
+    return best
+
+
+@kernel(fastmath=True)
+def _started(
+    start: int, pairs: Indices, agree: Floats, support: Floats, count: int
+) -> tuple[Indices, Floats]:
+    """Pair one candidate and those that agree with it, and use up their support."""
     mates, weights = np.zeros(count, np.int32), np.zeros(count, np.float32)
     for candidate in range(len(pairs)):
         weight = Single(1) if candidate == start else agree[start, candidate]
@@ -144,21 +176,13 @@ def _next_start(
             mates[pairs[candidate, 0]], weights[pairs[candidate, 0]] = pairs[candidate, 1], weight
         if weight > 0:
             support[candidate] = 0
-    return backing, mates, weights
-
-
-@kernel(fastmath=True, inline="always")
-def _cell(ridges: Bytes, x: Single, y: Single) -> tuple[np.uint64, np.uint64]:
-    """The nearest cell, or an empty one. As unsigned, what lies before the first is far beyond."""
-    row, column = int(y / Single(CELL) + Single(1.5)) - 1, int(x / Single(CELL) + Single(1.5)) - 1
-    last_row, last_column = np.uint64(ridges.shape[0] - 1), np.uint64(ridges.shape[1] - 1)
-    return min(np.uint64(row), last_row), min(np.uint64(column), last_column)
+    return mates, weights
 
 
 @kernel(fastmath=True, inline="always")
 def _lone(weight: Single, trust: Single, other: Bytes, x: Single, y: Single) -> Single:
     """How surely a minutia that falls at (x, y) in the `other` print is missing there."""
-    row, column = _cell(other, x, y)
+    row, column = cell_at(other, x, y)
     clarity = Single(other[row, column, CLARITY]) / Single(255)
     return (Single(1) - np.sqrt(weight)) * trust * trust * clarity
 
@@ -189,15 +213,12 @@ def _in_step(
     total = Single(0)
     for index in range(count):
         x, y = moved[X, index], moved[Y, index]
-        r, c = _cell(theirs, x, y)
+        r, c = cell_at(theirs, x, y)
         if not theirs[r, c, CLARITY]:
             continue
         row, column = np.uint64(places[Y, index] / CELL), np.uint64(places[X, index] / CELL)
         normal, their_normal = ours[row, column, NORMAL], theirs[r, c, NORMAL]
-        across = _COS[their_normal] * (x - Single(c * CELL))
-        across += _SIN[their_normal] * (y - Single(r * CELL))
-        across *= Single(theirs[r, c, RATE]) * Single(RADIANS_PER_RATE * TURN / (2 * np.pi))
-        phase = theirs[r, c, PHASE] + int(across)
+        phase = phase_at(theirs, r, c, x, y)
         lag = _facing(phase, their_normal - turned, normal) - ours[row, column, PHASE]
         clarity = min(ours[row, column, CLARITY], theirs[r, c, CLARITY])
 
@@ -206,7 +227,7 @@ def _in_step(
         for a, b in ((down - 1, over), (down, over - 1)):
             slip = np.uint8(lag - _facing(seen[a, b, 0], seen[a, b, 1], normal))
             bend = min(abs(np.int8(2 * (seen[a, b, 1] - normal))), 2 * _SHARP_BEND)
-            total += _COS[slip] * Single(min(clarity, seen[a, b, 2]) * (_SHARP_BEND + bend))
+            total += TURNS[slip].real * Single(min(clarity, seen[a, b, 2]) * (_SHARP_BEND + bend))
     return total / (255 * _SHARP_BEND)
 
 
