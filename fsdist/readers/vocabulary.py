@@ -1,6 +1,7 @@
 """The ways in which databases spell labels, splits, materials and sensors."""
 
 import re
+import unicodedata
 
 LABELS = {
     **dict.fromkeys(("live", "alive", "real", "genuine", "bonafide"), "live"),
@@ -40,7 +41,7 @@ SENSORS = {
 
 def squeezed(text: str) -> str:
     """Return `text` without the case, spaces and punctuation that its spellings differ by."""
-    return re.sub(r"[\W_]+", "", text.casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 def material_name(text: str) -> str:

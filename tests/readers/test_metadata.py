@@ -42,6 +42,7 @@ def table(tmp_path):
         "sep=;\r\n" + CLEAN.replace(",", ";").replace("\n", ";;\r\n"),
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("0.25", "\uff10\uff0e\uff12\uff15").replace("live", "\uff4cive"),
         "Scans of May, by site\n\n" + CLEAN.replace("\n", "\n,,,,\n\n"),
         CLEAN.replace("scan,subject,label,ppi", "Scan, SUBJECT ,Label,PPI"),
         CLEAN.replace("live", "Alive").replace("spoof", "FAKE").replace("500", "500 dpi"),

@@ -17,6 +17,8 @@ _NO_VALUE = {"NA", "N/A", "n/a", "#N/A", "#DIV/0!", "#VALUE!", "NaN", "nan", "NU
 _NO_NUMBER = {"-", "–", "?", "None"}  # noqa: RUF001
 _NO_MATERIAL = {"", "none", "na", *(word for word, label in LABELS.items() if label == "live")}
 
+# East Asian keyboards type full-width digits and signs.
+_AS_ASCII = {ord(sign) + 0xFEE0: sign for sign in "0123456789+-.,"} | {ord("\N{MINUS SIGN}"): "-"}
 _TRUTHS = {"true": True, "false": False}
 
 _INFINITY = r"[+-]?(?i:inf|infinity)"
@@ -92,7 +94,9 @@ _SPELLINGS: dict[str, Callable[[str], str | None]] = {
 
 def _numbers(text: pd.Series, *, identifiers: bool) -> pd.Series | None:
     """Return the column as numbers if all of it is. With `identifiers`, 007 is not one."""
-    text = text.mask(text.isin(_NO_VALUE | _NO_NUMBER)).str.replace("\N{MINUS SIGN}", "-")
+    text = text.mask(text.isin(_NO_VALUE | _NO_NUMBER))
+    if not text.dropna().str.isascii().all():
+        text = text.str.translate(_AS_ASCII)
     given = text.dropna()
     commas = given[given.str.contains(",", regex=False)]
     if len(commas) and (
