@@ -5,26 +5,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
-from scipy import ndimage
 
 import fsdist
 from benchmarks.measuring import Figure, real_data
 from fsdist.simulate.oct.volume import simulate_volume
-from testbed.real_volumes import SCANNER, read_bscans, real_bscans
+from testbed.extraction import ALONG_X, correlation, marked_glands
+from testbed.real_volumes import SCANNER, real_bscans
 
 # The method was tuned on seeds below 2000.
 SEEDS = range(2000, 2060)
-ALONG_X = {"ridge_angle": 0, "ridge_bend": 0}
 ON_GLASS = {"scanner": "zjut-eifd", "shape": (400, 400, 300)}
 GLAND_REACH_UM = 100
 LAYERS = ("outer", "inner")
-
-
-def correlation(image: Any, ridges: np.ndarray) -> float:
-    """Correlate a print's darkness with the true ridges, over the whole field."""
-    truth = Image.fromarray(ridges).resize(image.shape[::-1], Image.Resampling.BOX)
-    return -float(np.corrcoef(np.ravel(image), np.ravel(truth))[0, 1])
 
 
 def figures() -> Iterator[Figure]:
@@ -69,12 +61,6 @@ def _simulated_glands() -> Figure:
         true += near.any(axis=1).tolist()
     measured = f"{np.mean(found):.1%} of {len(found):,}; {1 - np.mean(true):.0%} of finds are false"
     return Figure("Sweat glands found", measured, data=f"{len(SEEDS)} simulated")
-
-
-def marked_glands(data: Path) -> list[slice]:
-    """Return the extent along x of each gland that the database's authors marked in any B-scan."""
-    marked = read_bscans(data / "oct/labels/glands").any(axis=(0, 2))
-    return [extent for (extent,) in ndimage.find_objects(ndimage.label(marked)[0])]
 
 
 def real_glands(data: Path) -> Iterator[Figure]:

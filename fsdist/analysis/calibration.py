@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import tomli_w
 
-from fsdist.analysis.marks import good_or_bad, judged_scans
+from fsdist.analysis.marks import OUTDATED, good_or_bad, is_current, judged_scans
 from fsdist.analysis.threshold_search import best_thresholds
 from fsdist.errors import FsdistError
 from fsdist.liveness.intervals import Rate, share
@@ -47,25 +47,55 @@ def calibrate(
     false_rejection: float = 0.015,
     where: str | None = None,
 ) -> Calibration:
-    """Write the store's scanner profile to `profile`, with thresholds that fit the labels.
+    """Write the store's scanner profile, with thresholds that fit your own good and bad labels.
 
-    `labels` names a column of good and bad, in the store or in the table `marks`.
-    `false_rejection` is the share of good scans that may be rejected. The store keeps its
-    verdicts until `screen` is given the new profile.
+    The store keeps its verdicts until `screen` is given the new profile.
+
+    Parameters
+    ----------
+    store : path or URL
+        A store of OCT volumes that has been screened.
+    profile : path or URL
+        The TOML file to write.
+    labels : str, optional
+        A column of good and bad. By default `mark`, or else `truth`.
+    marks : path or URL, optional
+        Take that column from this table, and not from the store.
+    false_rejection : float
+        The share of good scans that may be rejected.
+    where : str, optional
+        An SQL condition that chooses the scans.
+
+    Returns
+    -------
+    Calibration
+        The thresholds and their cross-validated errors, before and now.
+
+    Examples
+    --------
+    >>> _ = fsdist.write_volumes("scans", 12, shape=(90, 90, 256))
+    >>> _ = fsdist.ingest_oct(
+    ...     "scans", "store", scanner="scans/scanner.toml", metadata="scans/truth.csv"
+    ... )
+    >>> _ = fsdist.screen("store")
+    >>> fsdist.calibrate("store", "mine.toml").errors.bad_accepted.n
+    4
     """
     if not 0 <= false_rejection < 1:
         raise FsdistError("The false rejection rate is a share from 0 to 1, such as 0.015.")
     opened = Store.open(store, "oct")
     scanner = stored_scanner(opened) or BUILT_IN["oct-finger"]
     _refuse_other_file(profile, scanner)
-    scans = judged_scans(opened, where)
+    scans, left_out = judged_scans(opened, where)
+    if not is_current(scans).any():
+        raise FsdistError(f"The scans {OUTDATED} Then calibrate.")
     good, notes = good_or_bad(opened, scans, labels, marks)
     found = calibrate_table(
         scans.loc[good.index], good.to_numpy(), scanner.thresholds, false_rejection
     )
     facts = scanner.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
     write_file(profile, tomli_w.dumps(facts | {"thresholds": found.thresholds}).encode())
-    return found._replace(notes=notes + found.notes)
+    return found._replace(notes=left_out + notes + found.notes)
 
 
 def calibrate_table(

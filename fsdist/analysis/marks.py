@@ -11,6 +11,7 @@ from fsdist.store.selection import select
 from fsdist.store.table import read_table
 
 DEFAULT_COLUMNS = ("mark", "truth")  # as the report and the simulator name them
+OUTDATED = "were screened by fsdist 0.1, which did not look for ridges. Run `screen` again."
 
 IS_GOOD = {
     **dict.fromkeys(("good", "ok", "acceptable", "accept", "accepted", "pass"), True),
@@ -20,16 +21,29 @@ IS_GOOD = {
 }
 
 
-def judged_scans(store: Store, where: str | None = None) -> pd.DataFrame:
-    """Return the rows that have a verdict and are large enough to judge."""
+def judged_scans(store: Store, where: str | None = None) -> tuple[pd.DataFrame, list[str]]:
+    """Return the rows that have a verdict and are large enough to judge, and notes on them.
+
+    Results of two methods do not compare, so those of the older are left out if both are there.
+    """
     table = select(read_table(store), where)
-    judged = table[(table["status"] == "ok") & table["quality"].notna()]
+    judged = table[table["quality"].notna()]
     if judged.empty:
         among = " among those chosen" if where else ""
         raise FsdistError(
             f"No scan{among} has been judged. Run `screen`, on volumes that are not too small."
         )
-    return judged
+    current = is_current(judged)
+    if current.all():
+        return judged, []
+    if current.any():
+        return judged[current], [f"{(~current).sum()} scans are left out: they {OUTDATED}"]
+    return judged, [f"These scans {OUTDATED}"]
+
+
+def is_current(scans: pd.DataFrame) -> pd.Series:
+    """Tell the rows that hold all the evidence which today's verdict needs."""
+    return scans["usable_share"].notna()
 
 
 def good_or_bad(

@@ -1,7 +1,7 @@
 """A volume to its layers, scores and verdict."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -10,17 +10,31 @@ from numpy.typing import ArrayLike
 from fsdist.locations import Location
 from fsdist.measure import Measure, joined
 from fsdist.oct.layers.ascans import SIDE
-from fsdist.oct.layers.candidates import Candidates
+from fsdist.oct.layers.candidates import Candidates, find_candidates
 from fsdist.oct.layers.surfaces import fit_layers
 from fsdist.oct.quality.evidence import METHOD_VERSION, score_layers
+from fsdist.oct.quality.traces import Traces, trace_bscans
 from fsdist.oct.quality.verdict import judge
-from fsdist.oct.slabs import checked, slab_candidates
+from fsdist.oct.slabs import checked, grey_slab
 from fsdist.profile.scanner import Scanner
 from fsdist.variables import VARIABLES, attributes, screening
 
 
-def _judged(parts: list[Candidates], scanner: Scanner) -> dict[str, Any]:
-    values = score_layers(fit_layers(joined(parts), scanner), scanner)
+class _Slab(NamedTuple):
+    candidates: Candidates
+    traces: Traces
+
+
+def _read(slab: np.ndarray, scanner: Scanner) -> _Slab:
+    grey = grey_slab(slab, scanner)
+    found = find_candidates(grey, scanner)
+    levels = np.tile([0, 255], (len(found.outer), 1))
+    return _Slab(found, trace_bscans(grey, found, levels, scanner))
+
+
+def _judged(parts: list[_Slab], scanner: Scanner) -> dict[str, Any]:
+    candidates, traces = joined(parts)
+    values = score_layers(fit_layers(candidates, scanner), traces, scanner)
     verdict = judge(values, scanner.thresholds)
     return {name: np.asarray(value).item() for name, value in verdict.items()} | values
 
@@ -30,7 +44,7 @@ SCREEN = Measure(
     version=METHOD_VERSION,
     kind="oct",
     variables=screening.VARIABLES,
-    per_slab=slab_candidates,
+    per_slab=_read,
     finish=_judged,
 )
 

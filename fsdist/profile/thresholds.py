@@ -9,12 +9,30 @@ class Thresholds(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     min_field_mm: NonNegativeFloat = 1.0
+
+    # Two plausible layers
     min_skin_share: float = Field(default=0.08, gt=0, le=1)
+    min_depth_order: float = -0.1  # a noise floor that falls with depth takes it a little under 0
+    min_inner_share: float = Field(default=0.3, ge=0, le=1)
+    max_cut_off_share: PositiveFloat = 0.5
+    min_clearance_um: float = 10.0  # skin at the very edge may go on unseen
+
+    # Ridges of a human period, over enough of the field or enough for a matcher
+    min_usable_share: float = Field(default=0.25, gt=0, le=1)
+    min_usable_area_mm2: PositiveFloat = 40.0
+    min_clarity: float = Field(default=0.25, ge=0, le=1)
+    min_ridge_period_um: NonNegativeFloat = 290.0
+    max_ridge_period_um: PositiveFloat = 780.0
+
+    # B-scans that run on from one to the next
+    max_stalled_share: PositiveFloat = 0.12
+    max_blank_share: PositiveFloat = 0.08
+    min_continuity: float = Field(default=0.88, ge=0, le=1)
     max_skin_loss: PositiveFloat = 0.55
     max_motion_um: PositiveFloat = 20.0
     max_slip_um: PositiveFloat = 70.0
     max_slide_um: PositiveFloat = 250.0
-    min_clearance_um: float = 10.0  # skin at the very edge may go on unseen
+    min_unbroken_area_mm2: PositiveFloat = 60.0  # with so much, a matcher needs none of the rest
     max_tremor_um: PositiveFloat = 4.0
 
 

@@ -34,15 +34,14 @@ _ARRAYS = [
         ("inner_print", "Inner print", "The dermis' edge at 500 ppi, ridges dark", "1", _PRINT),
         ("skin_mask", "Skin", "The pixels of the prints that show skin", "1", _PRINT),
         ("finger_motion", "Finger motion", "g(y) at each B-scan, without ridges", "µm", ("bscan",)),
+        ("sideways_motion", "Sideways motion", "Each B-scan's move along x", "µm", ("bscan",)),
         ("gland_y", "Gland y", "Each sweat gland's B-scan", "voxel", ("gland",)),
         ("gland_x", "Gland x", "Each sweat gland's A-scan", "voxel", ("gland",)),
     )
 ]
 
 VARIABLES = [
-    Variable(
-        "repaired", "Repaired", "Whether motion along z was taken out of the prints", kind="boolean"
-    ),
+    Variable("repaired", "Repaired", "Whether motion was taken out of the prints", kind="boolean"),
     Variable("gland_count", "Sweat glands", "The number of sweat glands found"),
     *_FAKE_SIGNS,
     *_ARRAYS,

@@ -14,6 +14,7 @@ from fsdist.errors import FsdistError
 from fsdist.oct.quality.verdict import judge
 from fsdist.profile.thresholds import Thresholds
 from fsdist.store.table import read_table
+from tests.oct.evidence import GOOD_EVIDENCE
 from tests.scans import SHAPE, screened
 
 DEFECTS = ["none"] * 8 + ["tremor"] * 5 + ["lifted"]
@@ -37,8 +38,7 @@ def store(tmp_path_factory, client):
 
 
 def evidence(motion_um):
-    steady = {"field_mm": 4, "skin_share": 1, "skin_loss": 0, "clearance_um": 300, "tremor_um": 1}
-    return pd.DataFrame({**steady, "slip_um": np.nan, "slide_um": np.nan, "motion_um": motion_um})
+    return pd.DataFrame(GOOD_EVIDENCE | {"motion_um": motion_um})
 
 
 @given(st.integers(0, 1000), st.sampled_from([0, 0.02, 0.1]), st.sampled_from([3, 40]))

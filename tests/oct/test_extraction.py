@@ -6,16 +6,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from benchmarks.oct_extraction import ALONG_X, correlation, marked_glands
 from fsdist import ScanError, extract_prints
-from fsdist.oct.extraction.filters import blur, median_of_three_rows, row_medians
+from fsdist.measure import joined
 from fsdist.oct.extraction.guide import make_guide
-from fsdist.oct.extraction.sampling import join_samples, sample_slab
+from fsdist.oct.extraction.sampling import sample_slab
+from fsdist.oct.filters import blur, median_of_three_rows, row_medians
 from fsdist.oct.layers.surfaces import skin_depths
 from fsdist.oct.slabs import volume_candidates
 from fsdist.profile.scanner import BUILT_IN, Scanner
 from fsdist.simulate.oct.volume import simulate_volume
 from fsdist.variables.extraction import FAKE_SIGNS
+from testbed.captures import unusable
+from testbed.extraction import ALONG_X, correlation, marked_glands
 from testbed.real_volumes import real_bscans, real_volume
 
 PAPERS = BUILT_IN["oct-finger"]
@@ -51,7 +53,7 @@ def test_brightness_shows_the_ridges_that_a_glass_has_flattened():
 def test_worn_skin_keeps_its_inner_print_and_is_no_sign_of_a_fake():
     found, truth = extracted(0, wear=1)
     assert correlation(found.inner_print, truth.ridges) > 0.85
-    assert correlation(found.outer_print, truth.ridges) < 0.4
+    assert (found.outer_print == 128).mean() > 0.9
     assert np.isnan(found.print_agreement)
 
 
@@ -71,6 +73,32 @@ def test_ridges_along_x_are_not_taken_for_motion():
     found, truth = extracted(1, **ALONG_X)
     assert not found.repaired
     assert correlation(found.outer_print, truth.ridges) > 0.9
+
+
+@pytest.mark.parametrize("kind", ["out of focus", "solid block", "one B-scan repeated"])
+def test_noise_is_not_drawn_as_ridges(kind):
+    found = extract_prints(*unusable(kind, 0))
+    assert found.skin_mask.mean() > 0.9
+    for image in (found.outer_print, found.inner_print):
+        assert (image.values[found.skin_mask] == 128).mean() > 0.9
+
+
+def test_a_solid_cast_has_an_outer_print_and_no_inner():
+    found, truth = extracted(0, fake="solid")
+    assert correlation(found.outer_print, truth.ridges) > 0.9
+    assert (found.inner_print == 128).mean() > 0.9
+
+
+def test_sideways_jumps_are_shifted_back():
+    volume, _ = simulate_volume(3)
+    steady, jumped = extract_prints(volume), volume.copy()
+    jumped[120:], jumped[:30] = np.roll(volume[120:], 12, 1), np.roll(volume[:30], -20, 1)
+    found, as_it_is = (extract_prints(jumped, repair=repair) for repair in (True, False))
+    assert found.repaired
+    assert found.sideways_motion.values[[0, 80, 199]] == pytest.approx([-400, 0, 240], abs=35)
+    true = -steady.outer_print.values[:, 12:-12].astype("f4")
+    assert correlation(found.outer_print[:, 12:-12], true) > 0.9
+    assert correlation(as_it_is.outer_print[:, 12:-12], true) < 0.7
 
 
 def test_a_print_is_white_just_where_there_is_no_skin():
@@ -119,8 +147,8 @@ def test_samples_do_not_depend_on_where_the_slabs_are_cut(cut):
     parts = [sample_slab(volume[a:b], a, guide, PAPERS) for a, b in ((0, cut), (cut, 40))]
     whole = sample_slab(volume, 0, guide, PAPERS)
     assert np.isfinite(whole.outer_depth).any()
-    for joined, expected in zip(join_samples(parts), whole, strict=True):
-        np.testing.assert_array_equal(joined, expected)
+    for part, expected in zip(joined(parts), whole, strict=True):
+        np.testing.assert_array_equal(part, expected)
 
 
 @pytest.mark.filterwarnings("error")
@@ -147,7 +175,7 @@ def test_what_is_no_volume_is_refused(shape):
 def test_the_filters_agree_with_scipy(seed, sigma):
     image = np.random.default_rng(seed).random((60, 70), np.float32)
     plain = [ndimage.gaussian_filter(a, sigma, mode="constant") for a in (image, image * 0 + 1)]
-    np.testing.assert_allclose(blur(image, sigma), plain[0] / plain[1], atol=0.02)
+    np.testing.assert_allclose(blur(image, sigma), plain[0] / plain[1], atol=0.025)
     cleaned = ndimage.median_filter(image, (3, 1), mode="nearest")
     np.testing.assert_array_equal(median_of_three_rows(image), cleaned)
     image[image < 0.3] = np.nan

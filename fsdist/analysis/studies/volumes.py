@@ -1,4 +1,7 @@
-"""The experiments of Sousedik and Busch (2014), on any screened store. No voxel is read."""
+"""The experiments of Sousedik and Busch (2014), on any screened store. No voxel is read.
+
+The numbers of equations, figures and sections are theirs.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -35,16 +38,41 @@ def study_shaking(
 ) -> Study:
     """Add equation 10's shaking to up to `count` accepted scans, and score them again (figure 9).
 
-    The table has the mean and the deviation of `qs1` at each level `a`.
+    Parameters
+    ----------
+    store : path or URL
+        A store of OCT volumes that has been screened.
+    count : int
+        How many scans at most.
+    where : str, optional
+        An SQL condition that chooses the scans.
+    seed : int
+        Draws the scans and the shaking.
+
+    Returns
+    -------
+    Study
+        Its table has the mean and the deviation of `qs1` at each level `a`.
+
+    Examples
+    --------
+    >>> _ = fsdist.write_volumes("scans", 5, shape=(120, 120, 256))
+    >>> _ = fsdist.ingest_oct(
+    ...     "scans", "store", scanner="scans/scanner.toml", metadata="scans/truth.csv"
+    ... )
+    >>> _ = fsdist.screen("store")
+    >>> list(fsdist.study_shaking("store").table)
+    ['a', 'qs1', 'deviation', 'n']
     """
     if count < 1 or seed < 0:
         raise FsdistError("The study needs a count of 1 or more and a seed of 0 or more.")
     opened = Store.open(store, "oct")
-    steady = _accepted(opened, where)
+    steady, notes = _accepted(opened, where)
     chosen = steady.sample(min(count, len(steady)), random_state=seed).index
     arrays = read_arrays(opened, Contents(opened).finished(SCREEN).loc[chosen])
     scanner = stored_scanner(opened) or BUILT_IN["oct-finger"]
-    return shake_layers((maps["outer_depth"] for _, maps in arrays), scanner, seed=seed)
+    layers = (maps["outer_depth"] for _, maps in arrays)
+    return shake_layers(layers, scanner, seed=seed)._replace(notes=notes)
 
 
 def shake_layers(
@@ -78,14 +106,37 @@ def shake_layers(
 
 
 def study_d_outer(store: Location, *, where: str | None = None) -> Study:
-    """Describe `d_outer` over the accepted scans (section 4.3). The table is its histogram."""
+    """Describe `d_outer` over the accepted scans (section 4.3).
+
+    Parameters
+    ----------
+    store : path or URL
+        A store of OCT volumes that has been screened.
+    where : str, optional
+        An SQL condition that chooses the scans.
+
+    Returns
+    -------
+    Study
+        Its table is the histogram.
+
+    Examples
+    --------
+    >>> _ = fsdist.write_volumes("scans", 5, shape=(120, 120, 256))
+    >>> _ = fsdist.ingest_oct(
+    ...     "scans", "store", scanner="scans/scanner.toml", metadata="scans/truth.csv"
+    ... )
+    >>> _ = fsdist.screen("store")
+    >>> list(fsdist.study_d_outer("store").table)
+    ['from', 'to', 'scans']
+    """
     opened = Store.open(store, "oct")
-    values = _accepted(opened, where)["d_outer"].dropna()
+    scans, notes = _accepted(opened, where)
+    values = scans["d_outer"].dropna()
     counts, edges = np.histogram(values, min(_BINS, max(1, len(values) // 2)))
     table = pd.DataFrame({"from": edges[:-1], "to": edges[1:], "scans": counts})
     here = {"mean": values.mean(), "deviation": values.std(ddof=0), "n": len(values)}
     scanner, paper = stored_scanner(opened), BUILT_IN["oct-finger"].voxel_um.z
-    notes = []
     if scanner and not np.isclose(scanner.voxel_um.z, paper, rtol=0.01):
         notes.append(f"A voxel is {scanner.voxel_um.z:.3g} µm here, and {paper:.3g} in the paper.")
     return Study(table, _beside_paper(here, {"mean": 3.06, "deviation": 1.2}), notes)
@@ -100,12 +151,36 @@ def study_detection(
 ) -> Study:
     """Trace how each score tells the scans labelled bad from the good ones (figures 10 and 11).
 
-    The table has, for each `score` and `threshold`, the shares `good_rejected` and `bad_found`.
+    Parameters
+    ----------
+    store : path or URL
+        A store of OCT volumes that has been screened.
+    labels : str, optional
+        A column of good and bad. By default `mark`, or else `truth`.
+    marks : path or URL, optional
+        Take that column from this table, and not from the store.
+    where : str, optional
+        An SQL condition that chooses the scans.
+
+    Returns
+    -------
+    Study
+        Its table has the shares `good_rejected` and `bad_found` at each `score` and `threshold`.
+
+    Examples
+    --------
+    >>> _ = fsdist.write_volumes("scans", 5, shape=(120, 120, 256))
+    >>> _ = fsdist.ingest_oct(
+    ...     "scans", "store", scanner="scans/scanner.toml", metadata="scans/truth.csv"
+    ... )
+    >>> _ = fsdist.screen("store")
+    >>> list(fsdist.study_detection("store").table)
+    ['score', 'threshold', 'good_rejected', 'bad_found']
     """
     opened = Store.open(store, "oct")
-    scans = judged_scans(opened, where)
-    good, notes = good_or_bad(opened, scans, labels, marks)
-    return detection_curves(scans.loc[good.index], good.to_numpy())._replace(notes=notes)
+    scans, notes = judged_scans(opened, where)
+    good, more = good_or_bad(opened, scans, labels, marks)
+    return detection_curves(scans.loc[good.index], good.to_numpy())._replace(notes=notes + more)
 
 
 def detection_curves(scans: pd.DataFrame, good: np.ndarray) -> Study:
@@ -138,11 +213,11 @@ def _headline(curve: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def _accepted(store: Store, where: str | None) -> pd.DataFrame:
-    scans = judged_scans(store, where)
+def _accepted(store: Store, where: str | None) -> tuple[pd.DataFrame, list[str]]:
+    scans, notes = judged_scans(store, where)
     if not scans["accepted"].any():
         raise FsdistError("The study needs accepted scans, and every one is rejected.")
-    return scans[scans["accepted"]]
+    return scans[scans["accepted"]], notes
 
 
 def _beside_paper(here: dict[str, float], paper: dict[str, float]) -> pd.DataFrame:

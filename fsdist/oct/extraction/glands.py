@@ -3,13 +3,13 @@
 import numpy as np
 
 from fsdist.oct.compiled import Mask, kernel
-from fsdist.oct.extraction.filters import (
+from fsdist.oct.filters import (
     Map,
     MaskedBlur,
     filtered,
     median,
     median_of_three_rows,
-    resampling_taps,
+    resampling,
 )
 
 _PIXEL_UM = 32
@@ -30,16 +30,16 @@ def find_glands(upper: Map, lower: Map, field_um: tuple[float, float]) -> Map:
 def _scores(upper: Map, lower: Map, field_um: tuple[float, float]) -> Map:
     """Return how far each place stands out from its surroundings, in robust deviations."""
     on_skin = np.isfinite(upper)
-    taps = []
+    axes = []
     for length, um in zip(upper.shape, field_um, strict=True):
         count = min(length, max(1, round(um / _PIXEL_UM)))
-        taps.append(resampling_taps(length, count, _DUCT_SIGMA_UM * length / um))
-    share = filtered(on_skin.astype(np.float32), *taps)
+        axes.append(resampling(length, count, _DUCT_SIGMA_UM * length / um))
+    share = filtered(on_skin.astype(np.float32), *axes)
     skin = share > 0.95
     surround = MaskedBlur(skin, *(_SURROUND_SIGMA_UM * np.divide(skin.shape, field_um)))
 
     def standing_out(cells: Map) -> Map:
-        image = filtered(median_of_three_rows(np.where(on_skin, cells, 0)), *taps) / (share + 1e-6)
+        image = filtered(median_of_three_rows(np.where(on_skin, cells, 0)), *axes) / (share + 1e-6)
         return np.where(skin, image - surround(image), 0)
 
     def in_deviations(image: Map) -> Map:

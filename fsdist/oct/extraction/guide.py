@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsdist.oct.extraction.filters import Map, MaskedBlur, blur, median, or_zero, row_medians
+from fsdist.oct.filters import Map, MaskedBlur, blur, median, or_zero, row_medians
 from fsdist.oct.layers.ascans import SIDE
 from fsdist.profile.scanner import Scanner
 
@@ -26,6 +26,7 @@ class Guide(NamedTuple):
     offset: Map  # one number for each row
     thickness: Map
     skin: Map  # the share of nearby columns that show skin
+    layered: Map  # the same for an inner layer
 
 
 def make_guide(outer_depth: Map, inner_depth: Map, scanner: Scanner) -> Guide:
@@ -47,8 +48,8 @@ def make_guide(outer_depth: Map, inner_depth: Map, scanner: Scanner) -> Guide:
     usual = median(gaps[::2, ::2])
     start = np.full_like(shape, usual if usual > 0 else _USUAL_THICKNESS_UM / voxel.z)
     smooth = MaskedBlur(np.isfinite(gaps), *_THICKNESS_SIGMA_UM * per_um)
-    skin = blur(np.isfinite(outer).astype(np.float32), *_SKIN_SIGMA_UM * per_um)
-    return Guide(shape, offset, _refined(start, gaps, smooth, limit), skin)
+    skin, layered = blur(np.isfinite([outer, inner]), *_SKIN_SIGMA_UM * per_um)
+    return Guide(shape, offset, _refined(start, gaps, smooth, limit), skin, layered)
 
 
 def _dome(level: Map) -> Map:

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fsdist.oct.compiled import Mask, kernel
-from fsdist.oct.extraction.filters import Map, MaskedBlur, blur, filtered, median, resampling_taps
+from fsdist.oct.filters import Map, MaskedBlur, blur, filtered, median, or_zero, resampling
 
 PPI = 500
 PIXEL_UM = 25400 / PPI
+FLAT_GREY = 128
 
 # In pixels, of which a ridge and a valley take about ten.
 _SPECKLE_SIGMA = 0.85
@@ -21,6 +22,7 @@ _RIDGE_REACH = 3
 
 _FLAT_UM = 4  # relief below this is mostly noise
 _GREY_LEVELS_A_DEVIATION = 70
+_FADING = (0.13, 0.2)  # clarities; noise stays under the first, and a core is over the second
 
 
 class Cue(NamedTuple):
@@ -37,21 +39,23 @@ class Canvas:
     def __init__(self, on_skin: Mask, field_um: tuple[float, float]) -> None:
         self.shape = tuple(max(1, round(um / PIXEL_UM)) for um in field_um)
         self._on_skin = on_skin
-        self._taps = [
-            resampling_taps(length, count, _SPECKLE_SIGMA * length / count)
+        self._axes = [
+            resampling(length, count, _SPECKLE_SIGMA * length / count)
             for length, count in zip(on_skin.shape, self.shape, strict=True)
         ]
-        share = filtered(on_skin.astype(np.float32), *self._taps)
+        share = filtered(on_skin.astype(np.float32), *self._axes)
         self._scale = 1 / (share + 1e-6)
         self.skin: Mask = share > 0.5
         self._background = MaskedBlur(self.skin, _BACKGROUND_SIGMA)
         self.nearby = MaskedBlur(self.skin, _CONTRAST_SIGMA)
 
-    def cue(self, cells: Map) -> Cue:
-        """Keep the wavelengths of ridges in a map of cells, and judge how clear they are."""
-        cells = np.where(self._on_skin, cells, 0)
-        image = filtered(cells, *self._taps) * self._scale
-        image -= self._background(image)
+    def image(self, cells: np.ndarray) -> Map:
+        """Turn a map of cells into pixels."""
+        return filtered(np.where(self._on_skin, cells, 0), *self._axes) * self._scale
+
+    def cue(self, image: Map) -> Cue:
+        """Keep the wavelengths of ridges in an image, and judge how clear they are."""
+        image = image - self._background(image)
         power = self.nearby(image**2) + 1e-9
         noise = np.clip(self._noise(image) / power, 0, 0.95)
         return Cue(image / np.sqrt(power), power, (1 - noise) / (noise + 0.1))
@@ -109,9 +113,12 @@ def outer_ridges(
     return canvas.print_of(blur(weighted, _GLASS_SIGMA) if on_glass else weighted), clarity
 
 
-def as_print(ridges: Map, skin: Mask) -> NDArray[np.uint8]:
-    """Draw dark ridges, on white where there is no skin."""
-    grey = np.clip(128 - _GREY_LEVELS_A_DEVIATION * ridges, 0, 254)
+def as_print(ridges: Map, clarity: Map, skin: Mask) -> NDArray[np.uint8]:
+    """Draw dark ridges in the clear patches, flat grey in the others, and white off the skin."""
+    axes = (resampling(*sizes) for sizes in zip(clarity.shape, skin.shape, strict=True))
+    sums, weights = filtered(np.stack([or_zero(clarity), clarity == clarity]), *axes)
+    contrast = np.interp(sums / (weights + 1e-6), _FADING, (0, _GREY_LEVELS_A_DEVIATION))
+    grey = np.clip(FLAT_GREY + 0.5 - contrast * ridges, 0, 254)
     return np.where(skin, grey, 255).astype(np.uint8)
 
 

@@ -4,15 +4,14 @@ Each B-scan is sampled on its own, so the result does not depend on how a volume
 finger that jumps between two B-scans is not blurred.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from fsdist.oct.compiled import Grey, Indices
 from fsdist.oct.extraction.cells import Spans, measure_cells, patch_profiles
-from fsdist.oct.extraction.filters import Map, Taps, filtered, taps_at
 from fsdist.oct.extraction.guide import Guide
+from fsdist.oct.filters import Map
 from fsdist.oct.layers.ascans import SIDE
 from fsdist.profile.scanner import Scanner
 
@@ -33,6 +32,7 @@ class Samples(NamedTuple):
     inner_brightness: Map
     upper_epidermis: Map  # mean brightness
     lower_epidermis: Map
+    layered: Map  # the share of nearby columns in which screening found an inner layer
     profiles: Map  # (some B-scans, patch, z): mean brightness from just above the outer layer
 
 
@@ -51,11 +51,8 @@ def sample_slab(slab: Grey, first_row: int, guide: Guide, scanner: Scanner) -> S
     voxel = scanner.voxel_um
     starts, width = cell_starts(slab.shape[1], scanner)
     rows = np.arange(first_row, first_row + len(slab))
-    along_y = _from_grid(rows, guide.shape.shape[0])
-    along_x = _from_grid(starts + (width - 1) / 2, guide.shape.shape[1])
-    shape, thickness, skin = (
-        filtered(each, along_y, along_x) for each in (guide.shape, guide.thickness, guide.skin)
-    )
+    smooth = np.stack([guide.shape, guide.thickness, guide.skin, guide.layered])
+    shape, thickness, skin, layered = _at_cells(smooth, rows, starts + (width - 1) / 2)
     shape[skin < 0.5] = np.nan
     offset = guide.offset[np.minimum(rows // SIDE, len(guide.offset) - 1)]
 
@@ -67,14 +64,20 @@ def sample_slab(slab: Grey, first_row: int, guide: Guide, scanner: Scanner) -> S
     cells = min(_MOST_CELLS, max(1, round(PATCH_UM / voxel.x / width)))
     length = min(round(PROFILE_UM / voxel.z), slab.shape[2])
     profiles = patch_profiles(slab, profiled, starts, width, tops, cells, length)
-    return Samples._make([*maps, profiles])
+    return Samples._make([*maps, layered, profiles])
 
 
-def join_samples(parts: Sequence[Samples]) -> Samples:
-    if len(parts) == 1:
-        return parts[0]
+def _at_cells(maps: Map, rows: np.ndarray, columns: np.ndarray) -> Map:
+    """Interpolate maps of 3x3 columns. A matrix product would round by the slab's size."""
+    for axis, voxels in ((1, rows), (2, columns)):
+        last = maps.shape[axis] - 1
+        place = np.clip((voxels - SIDE // 2) / SIDE, 0, last)
+        before = place.astype(np.intp)
+        part = (place - before).astype(np.float32).reshape(-1, *[1] * (2 - axis))
+        low, high = maps.take(before, axis), maps.take(np.minimum(before + 1, last), axis)
+        maps = low + part * (high - low)
+    return maps
+
+
+def join_samples(parts: list[Samples]) -> Samples:
     return Samples(*(np.concatenate(each) for each in zip(*parts, strict=True)))
-
-
-def _from_grid(voxels: np.ndarray, length: int) -> Taps:
-    return taps_at((voxels - SIDE // 2) / SIDE, length)

@@ -4,8 +4,8 @@ import numpy as np
 
 from fsdist.oct.compiled import Mask
 from fsdist.oct.extraction.cells import Spans
-from fsdist.oct.extraction.filters import Map, median
 from fsdist.oct.extraction.sampling import PROFILES_IN_A_PATCH
+from fsdist.oct.filters import Map, median
 
 _WORN_CLARITY = 0.35  # a ratio of signal to noise
 

@@ -15,9 +15,11 @@ from fsdist.oct.extraction.finishing import METHOD_VERSION, finish_extraction
 from fsdist.oct.extraction.guide import Guide, make_guide
 from fsdist.oct.extraction.prints import PPI
 from fsdist.oct.extraction.sampling import Samples, sample_slab
-from fsdist.oct.layers.surfaces import skin_depths
+from fsdist.oct.filters import Map
+from fsdist.oct.layers.ascans import SIDE
 from fsdist.oct.quality import evidence
-from fsdist.oct.slabs import checked, grey_slab, volume_candidates
+from fsdist.oct.quality.bscans import STALLED
+from fsdist.oct.slabs import checked, grey_slab
 from fsdist.profile.scanner import Scanner
 from fsdist.variables import DERIVED, VARIABLES, attributes, extraction, with_derived
 
@@ -27,9 +29,14 @@ def _sampled(slab: np.ndarray, first_row: int, prepared: Guide, scanner: Scanner
 
 
 def _finished(
-    parts: list[Samples], shape: tuple[int, ...], scanner: Scanner, repair: bool = True
+    parts: list[Samples],
+    speckle_renewal: Map,
+    shape: tuple[int, ...],
+    scanner: Scanner,
+    repair: bool = True,
 ) -> dict[str, Any]:
-    found = finish_extraction(joined(parts), shape, scanner, repair)._asdict()
+    stalled = np.append(speckle_renewal < STALLED, False).repeat(SIDE)[: shape[0]]
+    found = finish_extraction(joined(parts), shape, scanner, repair, stalled)._asdict()
     return {name: value for name, value in found.items() if name not in DERIVED}
 
 
@@ -48,17 +55,36 @@ EXTRACT = Measure(
 def extract_prints(
     volume: ArrayLike, scanner: Scanner | Location | None = None, *, repair: bool = True
 ) -> xr.Dataset:
-    """Return the outer and inner print of a volume with axes (y, x, z), and what else it shows.
+    """Return the outer and the inner print of an OCT volume, and what else it shows.
 
     The prints are 8-bit images of the whole field at 500 ppi, with dark ridges and rows along y.
-    Unless `repair` is off, the finger's motion along z is taken out of them.
+    They are flat grey where a layer shows no ridges, and white where there is no skin.
+
+    Parameters
+    ----------
+    volume : array
+        Voxels with axes (y, x, z).
+    scanner : str, path or Scanner, optional
+        The profile. Only volumes of 200x200x512 have a default.
+    repair : bool
+        Take the finger's motion out of the prints, both along z and sideways.
+
+    Returns
+    -------
+    xarray.Dataset
+        The prints, the skin's mask, the motion, the sweat glands and the signs of a fake.
+
+    Examples
+    --------
+    >>> found = fsdist.extract_prints(fsdist.simulate_volume(seed=1)[0])
+    >>> found.inner_print.shape, bool(found.repaired)
+    ((79, 79), False)
     """
     voxels, profile = checked(volume, scanner)
     if not voxels.size:
         raise ScanError(f"the volume is {'x'.join(map(str, voxels.shape))}, and has no voxels.")
-    outer, inner = skin_depths(volume_candidates(voxels, profile), profile)
     measure = replace(EXTRACT, finish=partial(_finished, repair=repair))
-    found = measure(voxels, scanner=profile, outer_depth=outer, inner_depth=inner)
+    found = measure(voxels, scanner=profile)
     variables = {
         name: xr.Variable(VARIABLES[name].dims, np.asarray(value), attributes(name), fastpath=True)
         for name, value in with_derived(found).items()

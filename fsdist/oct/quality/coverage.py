@@ -4,16 +4,16 @@ import numpy as np
 
 from fsdist.oct.compiled import Curve, Map
 from fsdist.oct.layers.ascans import SIDE
-from fsdist.oct.layers.lengths import STEEPEST_SLOPE
 from fsdist.profile.scanner import VoxelSize
 
 ABRUPT_UM = 150
+_STEEPEST_SLOPE = 1.5  # steeper skin sends next to no light back
 _OFF_GLASS_UM = 600  # skin counts for less the farther it is from the glass, and here for nothing
 _FLIGHT_UM = 400  # shaking does not go this far
 
 
-def sudden_loss(outer: Map, glass: Map, voxel: VoxelSize) -> tuple[float, float]:
-    """Return the greatest share of the skin's width that ends within 0.15 mm, and the B-scan.
+def sudden_loss(outer: Map, glass: Map, voxel: VoxelSize) -> tuple[float, int]:
+    """Return the greatest share of the skin's width that ends within 0.15 mm, and the band.
 
     A fingertip narrows over millimetres. Skin that begins suddenly counts too.
     """
@@ -21,21 +21,21 @@ def sudden_loss(outer: Map, glass: Map, voxel: VoxelSize) -> tuple[float, float]
     gaps = np.fmax(outer - glass, 0) * np.float32(voxel.z / _OFF_GLASS_UM)
     widths = (skin * np.maximum(1 - gaps, 0)).sum(axis=1, dtype=float)
     if len(widths) < 2 or not widths.any():
-        return np.nan, np.nan
+        return np.nan, 0
     widest = widths.max()
     widths[_first_in_flight(outer, skin.sum(axis=1), voxel) :] = 0
     span = min(max(2, round(ABRUPT_UM / (SIDE * voxel.y))), len(widths) - 1)
     changes = np.abs(widths[span:] - widths[:-span])
     first = int(changes.argmax())
     sharpest = first + int(np.abs(np.diff(widths[first : first + span + 1])).argmax())
-    return float(changes[first] / widest), float(SIDE * (sharpest + 1))
+    return float(changes[first] / widest), sharpest + 1
 
 
 def _first_in_flight(outer: Map, counts: Curve, voxel: VoxelSize) -> int:
     """Return the band from which the skin, though still in view, speeds away for good."""
     bands = np.flatnonzero(counts > counts.max() / 2)
     depths = np.fmax(outer[bands], 0).sum(axis=1) / counts[bands] * voxel.z
-    lead = depths - STEEPEST_SLOPE * SIDE * voxel.y * bands
+    lead = depths - _STEEPEST_SLOPE * SIDE * voxel.y * bands
     last_at_rest = int(lead.argmin())
     gone = depths[-1] - depths[last_at_rest] > _FLIGHT_UM
     return int(bands[last_at_rest]) + 1 if gone else len(outer)

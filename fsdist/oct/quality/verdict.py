@@ -1,4 +1,7 @@
-"""From evidence to a verdict. This reads no voxels, so a change of threshold costs nothing."""
+"""From evidence to a verdict. This reads no voxels, so a change of threshold costs nothing.
+
+A scan is accepted if it meets every requirement. Its defect only explains why it does not.
+"""
 
 from collections.abc import Mapping
 
@@ -6,22 +9,49 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fsdist.profile.thresholds import Thresholds
+from fsdist.variables.defects import DEFECTS, PASS_MARK
 
-DEFECTS = ("too_small", "no_finger", "lifted", "shaken", "pressed", "tremor", "none")
-EVIDENCE = (
-    "field_mm",
-    "skin_share",
-    "skin_loss",
-    "motion_um",
-    "slip_um",
-    "slide_um",
-    "clearance_um",
-    "tremor_um",
-)
-PASS_MARK = 50  # `quality` exactly at a limit
-_MOVES = ("motion_um", "slip_um", "slide_um")
-_CLEARANCE_SCALE_UM = 60  # so far into the dead zone is as bad as twice any other limit
+# A requirement is met if any one of its thresholds is. Each is `min_` or `max_` and a column.
+REQUIREMENTS = {
+    "skin": ("min_skin_share",),
+    "air above": ("min_depth_order",),
+    "two layers": ("min_inner_share",),
+    "in range": ("max_cut_off_share",),
+    "clear of the dead zone": ("min_clearance_um",),
+    "area": ("min_usable_share", "min_usable_area_mm2"),
+    "clarity": ("min_clarity",),
+    "not too fine": ("min_ridge_period_um",),
+    "not too coarse": ("max_ridge_period_um",),
+    "swept": ("max_stalled_share",),
+    "recorded": ("max_blank_share",),
+    "in order": ("min_continuity",),
+    "stayed": ("max_skin_loss",),
+    "still": ("max_motion_um",),
+    "no slip": ("max_slip_um", "min_unbroken_area_mm2"),
+    "no slide": ("max_slide_um", "min_unbroken_area_mm2"),
+}
+LIMITS = tuple(dict.fromkeys(name for names in REQUIREMENTS.values() for name in names))
+EVIDENCE = (*(name[4:] for name in LIMITS), "field_mm", "tremor_um", "depth_structure", "grey_skew")
+
+# Evidence that a good scan does not have near zero or in plenty. Its load doubles with each
+# step of this size towards the wrong side.
+_DOUBLING = {
+    "min_clearance_um": 60,
+    "min_depth_order": 0.03,
+    "min_continuity": 0.025,
+    "min_ridge_period_um": 20,
+    "max_ridge_period_um": 40,
+    "min_inner_share": 0.15,
+    "min_clarity": 0.15,
+}
+_HOPELESS = 1e3  # a load that leaves no points
 _TREMOR_COST = 0.5  # of the points above the pass mark
+# These only choose the name for a scan that is rejected anyway.
+_NO_DEPTH = 0.1  # `depth_structure`; noise has a half
+_INVERTED = -0.35  # `grey_skew`; noise has about 0
+_NO_RIDGES = 0.15  # of the skin is usable
+_MOSTLY_CLEAR = 0.6  # the same
+_NAMES = np.array(["", *DEFECTS])
 
 
 def judge(evidence: Mapping[str, ArrayLike], thresholds: Thresholds) -> dict[str, np.ndarray]:
@@ -29,34 +59,76 @@ def judge(evidence: Mapping[str, ArrayLike], thresholds: Thresholds) -> dict[str
 
     A scan without evidence is not judged: it is not accepted, and its defect is empty.
     """
-    values = {name: np.asarray(evidence[name], float) for name in EVIDENCE}
-    loads = defect_loads(values, thresholds)
+    values = {name: np.asarray(evidence[name], float)[()] for name in EVIDENCE}
+    loads = _loads(values, thresholds)
     too_small = values["field_mm"] < thresholds.min_field_mm
-    unjudged = np.isnan(values["field_mm"])
-    applies = [unjudged, too_small, *(load > 1 for load in loads.values()), np.ones_like(unjudged)]
-    first = np.argmax(applies, axis=0)
-    tremor = np.fmax(loads.pop("tremor"), 0)
-    quality = 100 / (1 + np.fmax.reduce(list(loads.values())) ** 2)
-    quality -= np.maximum(quality - PASS_MARK, 0) * _TREMOR_COST * (1 - 1 / (1 + tremor**2))
+    unjudged = np.isnan(values["field_mm"]) | (np.isnan(values["usable_share"]) & ~too_small)
+    fails = {name: load > 1 for name, load in loads.items()}
+    stack = np.array(list(loads.values()))
+    worst = stack.max(axis=0)
+    rejected = worst > 1
+    tremor = np.fmax(values["tremor_um"] / thresholds.max_tremor_um, 0)
+    slipped = values["slip_um"] > thresholds.max_slip_um
+
+    applies = _explanations(values, fails) | {"too_small": too_small}
+    applies = {name: flags & (rejected | too_small) for name, flags in applies.items()}
+    applies |= {"tremor": (tremor > 1) | slipped, "none": np.ones_like(unjudged)}
+    first = np.argmax([unjudged, *(applies[name] for name in DEFECTS)], axis=0)
+
+    margin = np.prod(2 / (1 + np.minimum(stack, 1) ** 2) - 1, axis=0)
+    margin *= 1 - _TREMOR_COST * tremor**2 / (1 + tremor**2)
+    quality = np.where(rejected, 100 / (1 + worst**2), PASS_MARK + (100 - PASS_MARK) * margin)
     return {
         "quality": np.where(unjudged | too_small, np.nan, quality),
-        "accepted": np.asarray(first > DEFECTS.index("tremor")),
-        "defect": np.asarray(np.array(("", *DEFECTS))[first]),
+        "accepted": np.asarray(~(rejected | too_small | unjudged)),
+        "defect": np.asarray(_NAMES[first]),
     }
 
 
-def defect_loads(values: Mapping[str, np.ndarray], limits: Thresholds) -> dict[str, np.ndarray]:
-    """Return each defect's evidence as a multiple of its limit, in the order of `DEFECTS`."""
-    intrusion = (limits.min_clearance_um - values["clearance_um"]) / _CLEARANCE_SCALE_UM
-    lifted = values["skin_loss"] / limits.max_skin_loss
-    # A scrap of skin too short to show its motion is no finger, unless a lift cut it short.
-    scrap = np.isnan(values["motion_um"]) & ~(lifted > 1)
+def _loads(values: Mapping[str, np.ndarray], thresholds: Thresholds) -> dict[str, np.ndarray]:
+    """Return how near each requirement is to failing: 0 is far from it, and 1 is at its limit."""
+    by_limit = {}
+    for name in LIMITS:
+        value, limit, is_floor = values[name[4:]], getattr(thresholds, name), name[:3] == "min"
+        if name in _DOUBLING:
+            beyond = (limit - value if is_floor else value - limit) / _DOUBLING[name]
+            by_limit[name] = 2 ** np.minimum(beyond, 30)
+        else:
+            by_limit[name] = limit / (value + 1e-9) if is_floor else value / limit
+    loads = {
+        name: np.fmax(np.minimum(by_limit[limits[0]], by_limit[limits[-1]]), 0)
+        for name, limits in REQUIREMENTS.items()
+    }
+    return loads | {"steadiness shown": _HOPELESS * too_little_skin(values)}
+
+
+def too_little_skin(evidence: Mapping[str, np.ndarray]) -> np.ndarray:
+    """A scrap that is too small to show its motion is no evidence of a steady finger."""
+    return np.isnan(evidence["motion_um"] + evidence["continuity"])
+
+
+def _explanations(
+    values: Mapping[str, np.ndarray], fails: Mapping[str, np.ndarray]
+) -> dict[str, np.ndarray]:
+    """Tell which defects would explain a rejection. Each requirement has at least one."""
+    clear = values["usable_share"] / (values["skin_share"] + 1e-9)
+    interrupted = fails["stayed"] | fails["recorded"]
     return {
-        "no_finger": limits.min_skin_share / np.maximum(values["skin_share"] * ~scrap, 1e-9),
-        "lifted": lifted,
-        "shaken": np.fmax.reduce(
-            [values[name] / getattr(limits, f"max_{name}") for name in _MOVES]
-        ),
-        "pressed": 2 ** np.minimum(intrusion, 30),
-        "tremor": values["tremor_um"] / limits.max_tremor_um,
+        "wrong_axes": values["depth_structure"] < _NO_DEPTH,
+        "inverted": values["grey_skew"] < _INVERTED,
+        "upside_down": fails["air above"] & ~fails["clear of the dead zone"],
+        "no_finger": fails["skin"] | (fails["steadiness shown"] & ~interrupted),
+        "stalled": fails["swept"] & ~interrupted,
+        "dropouts": fails["recorded"],
+        "lifted": fails["stayed"],
+        "scrambled": fails["in order"] & ~fails["still"] & ~fails["clear of the dead zone"],
+        "shaken": fails["still"]
+        | ((fails["no slip"] | fails["no slide"]) & ~fails["clear of the dead zone"]),
+        "pressed": fails["clear of the dead zone"],
+        "too_deep": fails["in range"],
+        "no_inner_layer": fails["two layers"],
+        "wrong_voxel_size": fails["not too fine"] | fails["not too coarse"],
+        "no_ridges": clear < _NO_RIDGES,
+        "partial": fails["area"] & (clear > _MOSTLY_CLEAR),
+        "faint": fails["area"] | fails["clarity"],
     }

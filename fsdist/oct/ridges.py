@@ -1,0 +1,136 @@
+"""How clear each layer's ridges are in each patch of skin, and how far apart they lie.
+
+Over a millimetre or so, ridges are one wave that bends a little, and they show in more than one
+of four cues: the depth and the brightness of either layer. Noise, bumps, wrinkles and edges are
+none of that. So each patch gets the wave of a human period that the cues have most of. A cue's
+clarity is the share of its power in that wave, less the share in other periods of its direction.
+"""
+
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from fsdist.oct.filters import Map, MaskedBlur, blur, filtered, resampling
+
+PERIODS_UM = (270, 850)  # of human ridges, from a child's to those next to the joint
+USABLE_CLARITY = 0.27  # noise and other tissues stay under it, and real prints mostly over it
+PATCH_UM = 660
+
+_PIXEL_UM = 95  # three to the shortest period
+_WINDOW_UM = 400  # a Gaussian's deviation: it holds three ridges, and they hardly bend within it
+_SHAPE_UM = 250  # a blur of this deviation keeps the finger's shape, and little of the ridges
+_CLIP = 3  # in mean absolute values; what stands out more is a stray, or the edge of the skin
+_FAINT_UM = 3  # root mean square; a relief of a voxel or less counts for half
+_FAINT_SHARE = 0.02  # the same for brightness, as a share of the cue's level
+_HIGHEST_UM = 60  # the same for a relief that no skin has, but a lost layer does
+_BEND = np.radians(30)  # to either side within a window
+_SPREAD = 0.2  # of the period, to either side
+_OTHER_PERIODS = 1.2  # what they count against the wave
+_OTHER_DIRECTIONS = 0.0
+_ELSE = 0.0
+_COVERED = 0.4  # of a patch's window
+
+# The frequencies that are tried, in steps at which a peak is three wide. A real map's spectrum
+# is symmetric, so half of it will do.
+_STEP = 1 / 2500  # cycles a µm
+_STEPS = 11
+_Y, _X = (each.ravel() for each in np.mgrid[-_STEPS : _STEPS + 1, : _STEPS + 1])
+_RADIUS = np.hypot(_Y, _X) + 1e-9
+_HALF = np.where(_X, 1, 0.5).astype(np.float32)
+_HUMAN = np.flatnonzero(
+    (_RADIUS * _STEP * PERIODS_UM[0] < 1) & (_RADIUS * _STEP * PERIODS_UM[1] > 1)
+)
+
+
+class Ridges(NamedTuple):
+    """Maps of equal patches that cover the field. Clarities are from 0 to 1, NaN off the layer."""
+
+    outer: Map
+    inner: Map
+    period_um: Map
+
+
+def find_ridges(cues: Map, field_um: tuple[float, float]) -> Ridges:
+    """Look for ridges in four maps with axes (y, x), which are NaN where a layer is not.
+
+    They are the outer layer's depth in µm, its brightness above black, and the same two of the
+    inner layer.
+    """
+    waves, inside = _waves(cues, field_um)
+    y_weights, y_waves = _windows(waves.shape[1], field_um[0], -_STEPS)
+    x_weights, x_waves = _windows(waves.shape[2], field_um[1], 0)
+    cover = filtered(inside, y_weights, x_weights)
+    variance = filtered(waves * waves, y_weights, x_weights)
+
+    spectra = y_waves @ (waves @ x_waves).view(np.complex64)
+    power = np.abs(spectra).reshape(4, len(y_weights), -1, len(x_weights), _STEPS + 1)
+    power = np.square(power.transpose(0, 1, 3, 2, 4), order="C").reshape(4, -1, _HALF.size)
+    total = (power @ _HALF).reshape(cover.shape) + cover / 2 + 1e-6
+    total[::2] *= 1 + (variance[::2] * (_FAINT_UM / _HIGHEST_UM) ** 2) ** 2
+    scale = ((cover > _COVERED) / total).reshape(4, -1)
+
+    pooled = np.einsum("cp,cpk->pk", scale, power)
+    wave = pooled[:, _HUMAN].argmax(axis=1)
+    votes, within = _votes()
+    clarity = np.maximum(np.einsum("cpk,pk->cp", power, votes[wave]) * scale, 0)
+    peak = (pooled * within[wave]) ** 2
+    period = (peak.sum(axis=1) + 1e-12) / (peak @ (_RADIUS * _STEP) + 1e-15)
+
+    # One cue alone can show a wave by chance, so it counts for half without a second.
+    second = np.sort(clarity, axis=0)[2]
+    by_layer = clarity.reshape(2, 2, -1).max(axis=1)
+    by_layer = ((by_layer + np.minimum(by_layer, second)) / 2).reshape(2, *cover.shape[1:])
+    # Ridges run on into the next patch.
+    weight = cover[::2] * (cover[::2] > _COVERED)
+    sums, weights = blur(np.stack([by_layer * weight, weight]), 1)
+    outer, inner = np.where(weight > 0, sums / (weights + 1e-9), np.float32(np.nan))
+    return Ridges(outer, inner, period.reshape(outer.shape))
+
+
+def _waves(cues: Map, field_um: tuple[float, float]) -> tuple[Map, Map]:
+    """Keep the wavelengths of ridges, in units of a faint cue. Also tell where each is known."""
+    known, pixels = cues == cues, [max(1, round(um / _PIXEL_UM)) for um in field_um]
+    axes = [resampling(a, b, 0.35 * a / b) for a, b in zip(cues.shape[1:], pixels, strict=True)]
+    share = filtered(known, *axes)
+    inside = share > 0.5
+    waves = filtered(np.where(known, cues, 0), *axes) / (share + 1e-6) * inside
+    count = inside.sum(axis=(1, 2), keepdims=True, dtype=np.float32) + 1
+    faint = _FAINT_SHARE * np.abs(waves.sum(axis=(1, 2), keepdims=True)) / count + 1e-30
+    faint[::2] = _FAINT_UM
+    shape = MaskedBlur(inside, _SHAPE_UM / _PIXEL_UM)
+    for _ in range(2):  # once would leave the finger's curvature, and its slope at the edges
+        waves = (waves - shape(waves)) * inside
+    limit = _CLIP * np.abs(waves).sum(axis=(1, 2), keepdims=True) / count
+    return np.clip(waves, -limit, limit) / faint, inside
+
+
+@lru_cache(maxsize=32)
+def _windows(pixels: int, field_um: float, first: int) -> tuple[Map, np.ndarray]:
+    """Return each patch's weights along one axis, and its waves from the frequency `first` on.
+
+    The waves along x, from 0, come as columns of real and imaginary parts.
+    """
+    patches = max(1, round(field_um / PATCH_UM))
+    at = (np.arange(pixels) + 0.5) * field_um / pixels
+    off = at - (np.arange(patches)[:, None] + 0.5) * field_um / patches
+    weights = np.exp(-((off / _WINDOW_UM) ** 2)) * (np.abs(off) < 3 * _WINDOW_UM)
+    weights /= weights.sum(axis=1, keepdims=True)
+    turns = _STEP * np.arange(first, _STEPS + 1)[:, None] * at
+    # So scaled, a spectrum adds up to the variance.
+    waves = np.sqrt(weights * _STEP * field_um / pixels)[:, None] * np.exp(-2j * np.pi * turns)
+    waves = waves.reshape(-1, pixels).astype(np.complex64)
+    return weights.astype(np.float32), waves if first else waves.T.copy().view(np.float32)
+
+
+@cache
+def _votes() -> tuple[Map, Map]:
+    """Return for each human wave what each frequency counts for it, and which are part of it."""
+    y, x, radius = _Y[_HUMAN, None], _X[_HUMAN, None], _RADIUS[_HUMAN, None]
+    across = np.abs(y * _X - x * _Y) / radius
+    direction = across <= np.maximum(1.5, _RADIUS * np.sin(_BEND))
+    period = np.abs(_RADIUS - radius) <= np.maximum(1.5, _SPREAD * radius)
+    votes = np.where(
+        direction, np.where(period, 1, -_OTHER_PERIODS), np.where(period, -_OTHER_DIRECTIONS, _ELSE)
+    )
+    return (votes * _HALF).astype(np.float32), (direction * period * _HALF).astype(np.float32)

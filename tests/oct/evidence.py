@@ -1,0 +1,25 @@
+"""The evidence of a good 4x4 mm scan."""
+
+GOOD_EVIDENCE = {
+    "field_mm": 4.0,
+    "skin_share": 1.0,
+    "inner_share": 1.0,
+    "cut_off_share": 0.0,
+    "clearance_um": 300.0,
+    "usable_share": 0.95,
+    "usable_area_mm2": 15.0,
+    "unbroken_area_mm2": 15.0,
+    "clarity": 0.7,
+    "ridge_period_um": 480.0,
+    "stalled_share": 0.0,
+    "blank_share": 0.0,
+    "continuity": 1.0,
+    "skin_loss": 0.0,
+    "motion_um": 2.0,
+    "tremor_um": 1.0,
+    "slip_um": 0.0,
+    "slide_um": 5.0,
+    "depth_order": 0.5,
+    "depth_structure": 0.98,
+    "grey_skew": 0.9,
+}
