@@ -11,11 +11,12 @@ from fsdist.locations import Location
 from fsdist.measure import Measure, joined
 from fsdist.oct.layers.ascans import SIDE
 from fsdist.oct.layers.candidates import Candidates, find_candidates
-from fsdist.oct.layers.surfaces import fit_layers
+from fsdist.oct.layers.intensity import readable
+from fsdist.oct.layers.surfaces import VERSION, fit_layers, volume_scale
 from fsdist.oct.quality.evidence import METHOD_VERSION, score_layers
 from fsdist.oct.quality.traces import Traces, trace_bscans
 from fsdist.oct.quality.verdict import judge
-from fsdist.oct.slabs import checked, grey_slab
+from fsdist.oct.slabs import checked
 from fsdist.profile.scanner import Scanner
 from fsdist.variables import VARIABLES, attributes, screening
 
@@ -26,22 +27,21 @@ class _Slab(NamedTuple):
 
 
 def _read(slab: np.ndarray, scanner: Scanner) -> _Slab:
-    grey = grey_slab(slab, scanner)
-    found = find_candidates(grey, scanner)
-    levels = np.tile([0, 255], (len(found.outer), 1))
-    return _Slab(found, trace_bscans(grey, found, levels, scanner))
+    found = find_candidates(slab, scanner)
+    return _Slab(found, trace_bscans(readable(slab), found, found.scale[:, ::2], scanner))
 
 
 def _judged(parts: list[_Slab], scanner: Scanner) -> dict[str, Any]:
     candidates, traces = joined(parts)
     values = score_layers(fit_layers(candidates, scanner), traces, scanner)
+    values["grey_scale"] = np.array(volume_scale(candidates))
     verdict = judge(values, scanner.thresholds)
     return {name: np.asarray(value).item() for name, value in verdict.items()} | values
 
 
 SCREEN = Measure(
     "screen",
-    version=METHOD_VERSION,
+    version={"method": METHOD_VERSION, "layers": VERSION},
     kind="oct",
     variables=screening.VARIABLES,
     per_slab=_read,

@@ -18,13 +18,24 @@ Curve = NDArray[np.float64]
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
+# Numba checks a signed index for being negative, which stops a loop from vectorising.
+uint = np.uint64
+
 # Sums may be reordered, so that they vectorise. NaN keeps its meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz"}
+# Loops over bands keep their order, or a band's result would depend on its place in a vector.
+_LANE_MATH = {"contract", "nsz", "nnan"}
 
 kernel = compiling.kernel(fastmath=_FAST_MATH)
+lane_kernel = compiling.kernel(fastmath=_LANE_MATH)
+lane_loops = compiling.kernel(fastmath=_LANE_MATH, _nrt=False)
 
 
-def step(function: Function) -> Function:
+def step(function: Function, fastmath: set[str] = _FAST_MATH) -> Function:
     """Compile a part of a kernel. It cannot allocate, and so pays nothing for its slices."""
     options: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
-    return cast(Function, njit(error_model="numpy", fastmath=_FAST_MATH, **options)(function))
+    return cast(Function, njit(error_model="numpy", fastmath=fastmath, **options)(function))
+
+
+def lane_step(function: Function) -> Function:
+    return step(function, _LANE_MATH)

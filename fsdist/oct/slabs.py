@@ -8,7 +8,7 @@ from fsdist.locations import Location
 from fsdist.measure import joined, slabs_of
 from fsdist.oct.compiled import Grey
 from fsdist.oct.layers.candidates import Candidates, find_candidates
-from fsdist.oct.layers.intensity import intensity_range, to_grey
+from fsdist.oct.layers.intensity import grey_scale, to_grey
 from fsdist.profile.scanner import Scanner, scanner_for
 
 
@@ -21,12 +21,9 @@ def checked(volume: ArrayLike, scanner: Scanner | Location | None) -> tuple[np.n
 
 
 def grey_slab(slab: np.ndarray, scanner: Scanner) -> Grey:
-    return to_grey(slab, scanner.intensity_range or intensity_range(slab))
-
-
-def slab_candidates(slab: np.ndarray, scanner: Scanner) -> Candidates:
-    return find_candidates(grey_slab(slab, scanner), scanner)
+    """Return some voxels in a grey scale of their own, as for a picture."""
+    return to_grey(slab, grey_scale(slab, scanner.intensity_range))
 
 
 def volume_candidates(voxels: np.ndarray, scanner: Scanner) -> Candidates:
-    return joined([slab_candidates(slab, scanner) for _, slab in slabs_of(voxels)])
+    return joined([find_candidates(slab, scanner) for _, slab in slabs_of(voxels)])

@@ -11,7 +11,7 @@ from fsdist.oct.extraction.finishing import Extraction, finish_extraction
 from fsdist.oct.extraction.guide import make_guide
 from fsdist.oct.extraction.sampling import join_samples, sample_slab
 from fsdist.oct.layers.ascans import SIDE
-from fsdist.oct.layers.intensity import intensity_range, to_grey
+from fsdist.oct.layers.intensity import grey_scale, to_grey
 from fsdist.profile.scanner import Scanner, scanner_for
 from fsdist.runtime.reading import read_slabs
 from fsdist.store.contents import SCREEN, Contents
@@ -159,7 +159,7 @@ def _grey_slabs(
         for first, slab in read_slabs(store, volume, some):
             yield (
                 first,
-                to_grey(slab, (scanner and scanner.intensity_range) or intensity_range(slab)),
+                to_grey(slab, grey_scale(slab, scanner.intensity_range if scanner else None)),
             )
 
 

@@ -121,6 +121,7 @@ _MAPS = [
             "voxel",
             _COLUMNS,
         ),
+        ("grey_scale", "Grey scale", "Its black, knee and white, as stored", "", ("grey_point",)),
         ("outer_surface", "Outer surface", "The smooth fit to the outer layer", "voxel", _COLUMNS),
         ("inner_surface", "Inner surface", "The smooth fit to the inner layer", "voxel", _COLUMNS),
         (

@@ -16,16 +16,19 @@ from fsdist.oct.extraction.guide import Guide, make_guide
 from fsdist.oct.extraction.prints import PPI
 from fsdist.oct.extraction.sampling import Samples, sample_slab
 from fsdist.oct.filters import Map
+from fsdist.oct.layers import surfaces
 from fsdist.oct.layers.ascans import SIDE
-from fsdist.oct.quality import evidence
+from fsdist.oct.layers.intensity import GreyScale, to_grey
 from fsdist.oct.quality.bscans import STALLED
-from fsdist.oct.slabs import checked, grey_slab
+from fsdist.oct.slabs import checked
 from fsdist.profile.scanner import Scanner
 from fsdist.variables import DERIVED, VARIABLES, attributes, extraction, with_derived
 
 
-def _sampled(slab: np.ndarray, first_row: int, prepared: Guide, scanner: Scanner) -> Samples:
-    return sample_slab(grey_slab(slab, scanner), first_row, prepared, scanner)
+def _sampled(
+    slab: np.ndarray, first_row: int, prepared: Guide, grey_scale: Map, scanner: Scanner
+) -> Samples:
+    return sample_slab(to_grey(slab, GreyScale(*grey_scale)), first_row, prepared, scanner)
 
 
 def _finished(
@@ -42,7 +45,7 @@ def _finished(
 
 EXTRACT = Measure(
     "extract",
-    version={"method": METHOD_VERSION, "layers": evidence.METHOD_VERSION},
+    version={"method": METHOD_VERSION, "layers": surfaces.VERSION},
     kind="oct",
     variables=extraction.VARIABLES,
     needs=["screen"],

@@ -1,119 +1,81 @@
-"""Candidate points for both layers in each 3x3 column: the only pass over the voxels."""
+"""Both layers in each 3x3 column, band by band: all that needs the voxels."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from fsdist.errors import ScanError
-from fsdist.oct.compiled import Grey, Levels, Map, kernel
-from fsdist.oct.layers import ascans, bscans, contact
-from fsdist.oct.layers import inner as inner_layer
-from fsdist.oct.layers import outer as outer_layer
-from fsdist.oct.layers.ascans import ASCANS, SIDE
-from fsdist.oct.layers.background import SAMPLES, background
-from fsdist.oct.layers.glass import follow_glass
-from fsdist.oct.layers.lengths import Lengths, lengths_of
+from fsdist.oct.compiled import Curve, Map
+from fsdist.oct.layers import cells
+from fsdist.oct.layers.ascans import SIDE, sum_columns
+from fsdist.oct.layers.glass import fit_glass, skin_under_glass
+from fsdist.oct.layers.intensity import Voxels, grey_scales
+from fsdist.oct.layers.paths import best_paths
+from fsdist.oct.layers.refining import dermis_onset, line_edges
+from fsdist.oct.layers.scoring import network, score_cells
 from fsdist.profile.scanner import Scanner
 
-DEEPEST = 30_000  # voxels; depths are packed into 16 bits
-_SHALLOWEST = 32
+DEEPEST = 30_000  # voxels; no scanner has so many, so the axes are in another order
+_SHALLOWEST = 32  # voxels; fewer cannot show air, epidermis and dermis
+_GROUP_VOXELS = 2**25  # searched at once, so that their sums stay in the processor's cache
+_NEVER = -99  # log-odds
 
 
 class Candidates(NamedTuple):
-    """What each band of three B-scans shows. Depths are in voxels, levels in grey above air."""
+    """What each band of three B-scans shows. Maps are (band, column), and depths in voxels."""
 
-    outer: Map  # (band, column), as are the next five; NaN where nothing reflects
+    outer: Map  # the most likely depth, even where the odds are against there being a layer
     inner: Map
-    glass: Map
-    peak: Map  # the level of the outer layer
-    tissue: Map  # the level of the brightest stretch under it
-    contrast: Map
-    noise: Map  # (band,)
-    offset: Map  # (B-scan,); how much deeper its surface is than its band's
-    shadows: Levels  # (B-scan, column) with a glass, else no columns; the light from the skin
-    valleys: Levels  # the same; how far the skin is from the glass, on a scale of its own
+    glass: Map  # NaN without one
+    outer_odds: Map  # the log-odds that the layer is there
+    inner_odds: Map
+    scale: Curve  # (band, 3): the band's `GreyScale`
 
 
-def find_candidates(slab: Grey, scanner: Scanner) -> Candidates:
-    """Search each band of a slab on its own. Spare rows and A-scans at the end are left out."""
+def find_candidates(slab: Voxels, scanner: Scanner) -> Candidates:
+    """Search each band of a slab of raw voxels on its own. Spare rows and A-scans are left out."""
     bands, columns, depth = slab.shape[0] // SIDE, slab.shape[1] // SIDE, slab.shape[2]
     if depth > DEEPEST:
         raise ScanError(
             f"A-scans of {depth} voxels are past the limit of {DEEPEST}. Check the profile's axes."
         )
-    outer, inner, glass, peak, tissue, contrast = np.full((6, bands, columns), np.nan, np.float32)
-    found = Candidates(
-        outer,
-        inner,
-        glass,
-        peak,
-        tissue,
-        contrast,
-        noise=np.full(bands, np.nan, np.float32),
-        offset=np.full(SIDE * bands, np.nan, np.float32),
-        shadows=np.zeros((SIDE * bands, columns if scanner.cover_glass else 0), np.int16),
-        valleys=np.zeros((SIDE * bands, columns if scanner.cover_glass else 0), np.int16),
+    maps, scales = np.empty((5, bands, columns), np.float32), np.empty((bands, 3))
+    maps.T[:] = 0, 0, np.nan, _NEVER, _NEVER
+    band_voxels = SIDE * slab.shape[1] * depth
+    together = max(1, _GROUP_VOXELS // max(1, band_voxels))
+    for first in range(0, bands, together):
+        group = slice(first, min(first + together, bands))
+        voxels = np.ascontiguousarray(slab[SIDE * group.start : SIDE * group.stop])
+        by_band = voxels.reshape(len(voxels) // SIDE, band_voxels)
+        scales[group] = grey_scales(by_band, scanner.intensity_range)
+        if columns and depth >= _SHALLOWEST:
+            maps[:, group] = [each.T for each in _search(voxels, scales[group], scanner)]
+    return Candidates._make([*maps, scales])
+
+
+def _search(voxels: Voxels, scales: Curve, scanner: Scanner) -> tuple[Map, ...]:
+    """Return the maps of `Candidates`, with axes (column, band)."""
+    voxel, on_glass = scanner.voxel_um, scanner.cover_glass
+    sums = sum_columns(voxels, scales)
+    grid = cells.grid_for(sums.shape[1], sums.shape[2], voxel)
+    picture, least = cells.mean_cells(sums, grid)
+
+    views = cells.outer_views(picture)
+    odds = score_cells(
+        views, network("outer_on_glass" if on_glass else "outer_in_air"), 1 + on_glass
     )
-    if bands and columns and depth >= _SHALLOWEST:
-        # Numba would compile once more for an array that can be written.
-        voxels = np.ascontiguousarray(slab).view()
-        voxels.flags.writeable = False
-        _search(voxels, lengths_of(scanner), scanner.cover_glass, found)
-    return found
+    outer_path, outer_odds = best_paths(odds[0])
+    surface = np.rint(outer_path)
+    under_it = cells.inner_views(views, surface.astype(np.int64))
+    thickness, inner_odds = best_paths(score_cells(under_it, network("inner"), 1)[0])
+    outer, inner, outer_odds, inner_odds = grid.in_columns(
+        grid.in_voxels(outer_path), grid.in_voxels(surface + thickness), outer_odds, inner_odds
+    )
 
-
-@kernel
-def _search(slab: Grey, size: Lengths, has_glass: bool, found: Candidates) -> None:
-    columns, depth = found.outer.shape[1], slab.shape[2]
-    line = 2 * size.half_line + 1
-    to_grey = 1 / (line * ASCANS)
-    # Lengths that are multiples of 32 leave the vector loops no remainder.
-    thicknesses = (min(size.thickest - size.thinnest, depth) + 31) // 32 * 32
-    profiles = np.empty((3, columns, depth), np.int16)
-    edges = np.empty((2, columns, thicknesses), np.int16)
-    flattened = np.empty(thicknesses + 5 * line + 1, np.int16)
-    picks = np.empty((3, columns), np.int64)
-    paths = np.zeros((2, columns, contact.CHOICES), np.int64)
-    merits = np.empty((columns, contact.CHOICES), np.float32)
-    work = np.empty((4, max(columns, SAMPLES)), np.float32)
-    surface = np.empty((4 * size.surface + 15) // 16 * 16, np.float32)
-    sums, sharp, smooth, air = profiles[0], profiles[1], profiles[2], work[3]
-    course, glass, outer = picks[0], picks[1], picks[2]
-
-    for y in range(len(found.outer)):
-        band = slab[SIDE * y : SIDE * y + SIDE]
-        ascans.sum_columns(band, sums)
-        for x in range(columns):
-            ascans.smooth_along_z(sums[x], size.half_line, sharp[x])
-        ascans.smooth_along_x(sharp, smooth)
-        floor, noise = background(smooth, work)
-        found.noise[y] = noise * to_grey
-
-        for x in range(columns):
-            course[x], glass[x] = outer_layer.first_line(smooth[x], floor, noise, size), -1
-        on_glass = has_glass and follow_glass(course, size.surface // 2, glass)
-        if on_glass:
-            contact.pick_under_glass(smooth, glass, floor, noise, size, paths, merits, air, outer)
-        else:
-            outer_layer.pick_in_air(smooth, course, floor, size, air, outer)
-        outer_layer.mend_strays(smooth, size, outer, course)
-
-        for x in range(columns):
-            inner_layer.edge_strength(smooth[x], course[x], size, flattened, edges[0, x])
-        inner_layer.trace_thickness(edges[0], edges[1], size, course)
-        inner_layer.place_edges(smooth, course, air, size, work, found.inner[y], found.contrast[y])
-
-        for x in range(columns):
-            found.glass[y, x] = glass[x] if on_glass else np.nan
-            if outer[x] >= 0:
-                tissue = outer_layer.tissue_below(smooth[x], outer[x], size)
-                found.outer[y, x] = outer_layer.exact_depth(
-                    sharp[x], outer[x], glass[x], air[x], size
-                )
-                found.peak[y, x] = (smooth[x, outer[x]] - air[x]) * to_grey
-                found.tissue[y, x] = (tissue - air[x]) * to_grey
-        if on_glass:
-            contact.part_from_glass(sharp, glass, air, size, work, found.outer[y])
-            bscans.shadows_under_glass(band, glass, size, found.shadows[SIDE * y :])
-            bscans.valleys_under_glass(band, glass, size, found.valleys[SIDE * y :])
-        bscans.offsets_along_z(band, outer, found.outer[y], surface, found.offset[SIDE * y :])
+    if on_glass:
+        path, glass_odds = best_paths(odds[1])
+        glass = fit_glass(sums, grid.columns[:, 1], grid.in_voxels(path), glass_odds > 0, voxel)
+        outer, pane = skin_under_glass(sums, outer, glass, voxel), glass.depth
+    else:
+        outer, pane = line_edges(sums, outer, voxel).mean(axis=0), np.full_like(outer, np.nan)
+    return outer, dermis_onset(sums, least, inner, outer, voxel), pane, outer_odds, inner_odds

@@ -1,80 +1,51 @@
-"""The cover glass in one band: the topmost smooth line."""
+"""The cover glass, and the skin that merges with it into one line."""
 
-from fsdist.oct.compiled import Indices, step
+from typing import NamedTuple
 
-_TRIALS = 24
-_JUDGES = 48
-# Dust and mirror images lie above the glass now and then, but skin never does.
-_ABOVE_PENALTY = 1.5
+import numpy as np
 
-Parabola = tuple[float, float, float]
+from fsdist.oct.compiled import Indices, Levels, Map, Mask
+from fsdist.oct.layers.refining import line_edges
+from fsdist.profile.scanner import VoxelSize
+
+_TOLERANCES_UM = (50, 15)  # for each round of the fit: a path's error, and then half a line
+_NARROW = 0.2  # the quantile of the lines' widths at which glass shines alone
+_SEEN = 0.25  # of a band must show the glass, or a parabola would say nothing of the rest
 
 
-@step
-def follow_glass(first_line: Indices, tolerance: int, glass: Indices) -> bool:
-    """Fit a parabola to each column's first line, which is -1 where there is none.
+class Glass(NamedTuple):
+    """In voxels, and NaN in a band that shows none."""
 
-    Where the skin outshines the glass, the first line is the skin. Such columns lie below
-    the parabola and have no say. Return whether there is such a line.
+    depth: Map  # (column, band)
+    half_width: Map  # (band,)
+
+
+def fit_glass(sums: Levels, columns: Indices, path: Map, seen: Mask, voxel: VoxelSize) -> Glass:
+    """Fit a parabola, as which optics show a flat glass, to a path's line at some `columns`.
+
+    The fit is to the line's top, since skin widens it only downwards.
     """
-    count = len(first_line)
-    best, best_support = (0.0, 0.0, -1.0), 0.0
-    third = count // 3
-    for trial in range(_TRIALS if third else 0):
-        a = trial * 7 % _TRIALS * third // _TRIALS
-        b = third + trial * 11 % _TRIALS * third // _TRIALS
-        c = 2 * third + trial * third // _TRIALS
-        if min(first_line[a], first_line[b], first_line[c]) < 0:
-            continue
-        parabola = _through(a, first_line[a], b, first_line[b], c, first_line[c])
-        support = _support(parabola, first_line, tolerance)
-        if support > best_support:
-            best, best_support = parabola, support
-    if best_support <= 0:
-        return False
-    for _ in range(2):
-        best = _refined(best, first_line, tolerance)
-    for x in range(count):
-        glass[x] = max(int(_at(best, x) + 0.5), 0)
-    return True
+    top, bottom = line_edges(sums, path, voxel, columns=columns)
+    widths, counts = np.sort(np.where(seen, bottom - top, np.inf), axis=0), seen.sum(axis=0)
+    half_width = widths[(_NARROW * counts).astype(int), np.arange(len(counts))] / 2
+    centres = np.where(seen, top + half_width, 0)
+    half_width[counts < _SEEN * len(columns)] = np.nan
+
+    powers = (np.arange(sums.shape[1]) / sums.shape[1] - 0.5)[:, None] ** np.arange(3)
+    terms, course = powers[columns, None], path
+    for tolerance_um in _TOLERANCES_UM:
+        off = (centres - course) * (voxel.z / tolerance_um)
+        weighted = terms * (seen / (1 + off * off) ** 2)[..., None]
+        normal = (weighted[..., None] * terms[:, :, None]).sum(axis=0) + 1e-9 * np.eye(3)
+        targets = (weighted * centres[..., None]).sum(axis=0)
+        a, b, c = np.linalg.solve(normal, targets[..., None]).T[0]
+        depth = a + b * powers[:, 1:2] + c * powers[:, 2:]
+        course = depth[columns]
+    return Glass(depth.astype(np.float32) + 0 * half_width, half_width)
 
 
-@step
-def _at(parabola: Parabola, x: int) -> float:
-    return (parabola[0] * x + parabola[1]) * x + parabola[2]
-
-
-@step
-def _through(a: int, at_a: int, b: int, at_b: int, c: int, at_c: int) -> Parabola:
-    slope = (at_b - at_a) / (b - a)
-    bend = ((at_c - at_b) / (c - b) - slope) / (c - a)
-    return bend, slope - bend * (a + b), at_a - slope * a + bend * a * b
-
-
-@step
-def _support(parabola: Parabola, line: Indices, tolerance: int) -> float:
-    support = 0.0
-    for x in range(0, len(line), max(1, len(line) // _JUDGES)):
-        if line[x] >= 0:
-            below = (line[x] - _at(parabola, x)) / tolerance
-            support += max(0.0, 1 - below**2) - _ABOVE_PENALTY * (-8 < below < -1)
-    return support
-
-
-@step
-def _refined(parabola: Parabola, line: Indices, tolerance: int) -> Parabola:
-    """Correct a parabola by least squares on the columns near it."""
-    s0 = s1 = s2 = s3 = s4 = r0 = r1 = r2 = 0.0
-    for x in range(len(line)):
-        off = line[x] - _at(parabola, x)
-        if line[x] >= 0 and abs(off) <= tolerance:
-            t = float(x)
-            s0, s1, s2, s3, s4 = s0 + 1, s1 + t, s2 + t * t, s3 + t * t * t, s4 + t * t * t * t
-            r0, r1, r2 = r0 + off, r1 + off * t, r2 + off * t * t
-    if s0 < 4:
-        return parabola
-    xx, xq, qq = s2 - s1 * s1 / s0, s3 - s1 * s2 / s0, s4 - s2 * s2 / s0
-    xr, qr = r1 - s1 * r0 / s0, r2 - s2 * r0 / s0
-    bend = (qr * xx - xr * xq) / (qq * xx - xq * xq)
-    slope = (xr - bend * xq) / xx
-    return parabola[0] + bend, parabola[1] + slope, parabola[2] + (r0 - slope * s1 - bend * s2) / s0
+def skin_under_glass(sums: Levels, path: Map, glass: Glass, voxel: VoxelSize) -> Map:
+    """Return the centre of the skin's line. Where that runs into the glass, its bottom tells."""
+    top, bottom = line_edges(sums, path, voxel, glass=glass)
+    merged = top < glass.depth + glass.half_width / 2
+    return np.where(merged, np.maximum(bottom - glass.half_width, glass.depth), (top + bottom) / 2)

@@ -1,63 +1,127 @@
-"""Any scanner's numbers to the 8-bit grey levels that the detector reads."""
+"""Any scanner's numbers to grey levels from 0 to 255.
+
+8-bit voxels are grey already. Others are spread between a black and a white that a sample of
+them gives. Amplitudes and powers, whose white lies far above the typical voxel, are made
+logarithmic on the way.
+"""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fsdist.errors import ScanError
-from fsdist.oct.compiled import Grey, kernel
+from fsdist.oct.compiled import Curve, Grey, Indices, Map, kernel, step
 
-GREY_RANGE = (0.0, 255.0)
+Voxels = NDArray[Any]
+
+_SAMPLES = 1024  # about ten of them lie on the skin's surface
+_STRAYS = 2  # distinct values at either end: padding, a mark for missing data, a hot voxel
+_LINEAR_RANGE = 8  # times the typical voxel; decibels stay under it, amplitudes go far beyond
+_WIDEST_RANGE = 2**20  # 60 dB of power
+_HEADROOM = 1.25, 4  # linear and logarithmic, for the brightest voxels, which a sample misses
+_ONE = 0x3F800000  # the bits of a 32-bit 1.0
 
 
-def intensity_range(slab: NDArray[np.generic]) -> tuple[float, float]:
-    """Return the least and greatest finite value, or (inf, -inf) if there is none.
+class GreyScale(NamedTuple):
+    """Grey rises linearly from `black` to `knee`, and as a logarithm from there to `white`."""
 
-    The ranges of slabs combine by min and max. 8-bit data always has the full range.
+    black: float
+    knee: float
+    white: float
+
+
+EIGHT_BITS = GreyScale(0, 255, 255)
+
+
+def grey_scale(voxels: Voxels, intensity_range: tuple[float, float] | None = None) -> GreyScale:
+    """Return one scale for all the voxels, such as those of a B-scan that is to be drawn."""
+    return GreyScale(*grey_scales(voxels.reshape(1, -1), intensity_range)[0].tolist())
+
+
+def grey_scales(groups: Voxels, intensity_range: tuple[float, float] | None) -> Curve:
+    """Return black, knee and white for each row of voxels.
+
+    Ranks are among distinct values, so that padding counts once however much there is of it.
     """
-    _require_real(slab)
-    if slab.dtype == np.uint8:
-        return GREY_RANGE
-    if not slab.size:
-        return np.inf, -np.inf
-    least, greatest = float(np.fmin.reduce(slab, None)), float(np.fmax.reduce(slab, None))
-    if np.isfinite([least, greatest]).all():
-        return least, greatest
-    # The logarithm of a zero is -inf, so volumes in dB come with such voxels.
-    return intensity_range(slab[np.isfinite(slab)])
+    if groups.dtype.kind not in "buif":
+        raise ScanError(
+            f"the voxels are of type {groups.dtype}. Save the intensity as integers or floats."
+        )
+    if intensity_range or groups.dtype == np.uint8 or not groups.size:
+        black, white = intensity_range or (0, 255)
+        return np.tile(np.array([black, white, white], float), (len(groups), 1))
+    sample = groups.take(_spread(groups.shape[1]), axis=1).astype(np.float32)
+    sample.sort()
+    return _scales(sample)
 
 
-def to_grey(slab: NDArray[np.generic], intensity_range: tuple[float, float]) -> Grey:
-    """Spread `intensity_range` over 0 to 255, in C order. NaN becomes 0."""
-    _require_real(slab)
-    least, greatest = intensity_range
-    if slab.dtype == np.uint8 and (least, greatest) == GREY_RANGE:
-        return np.ascontiguousarray(slab, np.uint8)
-    if not greatest > least:
-        return np.zeros(slab.shape, np.uint8)
-    # Each type costs a compilation, so the rare ones go by way of float64.
-    dtype = slab.dtype if slab.dtype in (np.uint16, np.float32) else np.float64
-    real = np.float64 if dtype is np.float64 else np.float32
-    scale = real(least), real(255 / (greatest - least))
-    grey = np.empty(slab.shape, np.uint8)
-    for bscan, out in zip(slab, grey, strict=True):
-        values = np.ascontiguousarray(bscan, dtype).reshape(-1)
-        values.flags.writeable = False
-        _rescale(values, *scale, out.reshape(-1))
+def to_grey(voxels: Voxels, scale: GreyScale) -> Grey:
+    """Return the voxels' grey levels, in C order. NaN becomes 0."""
+    if voxels.dtype == np.uint8 and scale == EIGHT_BITS:
+        return np.ascontiguousarray(voxels)
+    grey = np.empty(voxels.shape, np.uint8)
+    _fill(readable(voxels).reshape(-1), factors(np.array([scale]))[0], grey.reshape(-1))
     return grey
 
 
-def _require_real(slab: NDArray[np.generic]) -> None:
-    if slab.dtype.kind not in "buif":
-        raise ScanError(
-            f"the voxels are of type {slab.dtype}. Save the intensity as integers or floats."
-        )
+def readable(voxels: Voxels) -> Voxels:
+    """Return voxels as kernels take them. Each type, order and flag would cost a compilation."""
+    common = voxels.dtype in (np.uint8, np.uint16, np.int16, np.float32, np.float64)
+    view = np.ascontiguousarray(voxels, None if common else np.float32).view()
+    view.flags.writeable = False
+    return view
+
+
+def factors(scales: Curve) -> Map:
+    """Turn rows of black, knee and white into the numbers that `grey_of` takes."""
+    black, knee, white = scales.T
+    terms = np.empty((len(scales), 4), np.float32)
+    terms[:, 0], terms[:, 1] = black, 1 / (knee - black)
+    terms[:, 2] = 1 + (white - black) / (knee - black)
+    terms[:, 3] = 255 / (terms[:, 2].view(np.int32) - _ONE)
+    return terms
+
+
+@step
+def grey_of(value: float, black: float, slope: float, top: float, gain: float) -> float:
+    """The bits of a float are its logarithm, joined by straight lines between powers of two."""
+    one = np.float32(1)
+    level = (np.float32(value) - black) * slope + one
+    level = level if level > one else one
+    bits = np.float32(level if level < top else top).view(np.int32)
+    return np.float32(np.int32(bits - _ONE)) * gain
+
+
+@lru_cache
+def _spread(count: int) -> Indices:
+    """Return places that fall in step with no row or column: multiples of the golden ratio."""
+    return np.sort(np.arange(_SAMPLES) * 0.6180339887498949 % 1 * count).astype(np.int64)
 
 
 @kernel
-def _rescale(
-    values: NDArray[np.floating], least: np.floating, gain: np.floating, out: Grey
-) -> None:
-    real = type(gain)  # left to itself, numba would work in 64 bits
+def _scales(ranked: Map) -> Curve:
+    scales = np.empty((len(ranked), 3))
+    for row in range(len(ranked)):
+        values, count, last = ranked[row], 0, -np.inf
+        for value in values:
+            if last < value < np.inf:
+                values[count], count, last = value, count + 1, value
+        strays = min(_STRAYS, count // 8)
+        black = np.float64(values[strays]) if count else 0.0
+        span = values[count - 1 - strays] - black if count > 1 else 1 + abs(black)
+        typical = values[count // 2] - black if count > 1 else span
+        if span > _LINEAR_RANGE * typical:
+            span = min(span * _HEADROOM[1], typical * _WIDEST_RANGE)
+        else:
+            span = typical = span * _HEADROOM[0]
+        scales[row, 0], scales[row, 1], scales[row, 2] = black, black + typical, black + span
+    return scales
+
+
+@kernel
+def _fill(values: Voxels, terms: Map, out: Grey) -> None:
+    black, slope, top, gain = terms[0], terms[1], terms[2], terms[3]
     for index in range(len(values)):
-        level = (real(values[index]) - least) * gain + real(0.5)
-        out[index] = np.int32(min(level, real(255)) if level > 0 else real(0))
+        out[index] = np.int32(grey_of(values[index], black, slope, top, gain) + np.float32(0.5))

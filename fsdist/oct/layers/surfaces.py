@@ -6,23 +6,26 @@ from typing import NamedTuple
 import numpy as np
 
 from fsdist.oct.compiled import Map, Mask
+from fsdist.oct.filters import blur
+from fsdist.oct.layers.ascans import SIDE
 from fsdist.oct.layers.candidates import Candidates
+from fsdist.oct.layers.intensity import EIGHT_BITS, GreyScale
 from fsdist.oct.layers.neighbours import median_3x3
 from fsdist.oct.layers.network import fit_network
+from fsdist.oct.layers.refining import EPIDERMIS_UM
 from fsdist.oct.tiles import tile_slices
-from fsdist.profile.scanner import Scanner
+from fsdist.profile.scanner import Scanner, VoxelSize
+
+VERSION = 2  # of the method; results of another are out of date
 
 PAPER_DEPTH_UM = 2500
-_TISSUE_OVER_NOISE = 2.0
-_SURFACE_OVER_NOISE = 5.0
-_TISSUE_SHARE = 0.03  # of the surface's level; the tail of a bare glass is fainter
-_FAINTEST_GREY = 0.3  # what rounding alone can give
-_STRAY_UM = 150
-_NOWHERE = np.float32(-1e6)
+_PATCH_UM = 300  # a deviation; the odds are pooled over about two ridges
+_SURE = 3.0  # log-odds of 20 to 1; no column counts for more, and none is kept against more
+_STRAY_UM = 150  # from the columns around, which is more than the highest ridge
 
 
 class Layers(NamedTuple):
-    """Maps of depth in voxels, one value a column. The depths are NaN where there is no skin."""
+    """Maps of depth in voxels, one value a column. A depth is NaN where its layer is not there."""
 
     outer_depth: Map
     inner_depth: Map
@@ -32,7 +35,7 @@ class Layers(NamedTuple):
 
 
 def fit_layers(candidates: Candidates, scanner: Scanner) -> Layers:
-    """Keep the candidates that lie on skin, and fit a smooth surface to each layer."""
+    """Keep the candidates that are likely to be layers, and fit a smooth surface to each."""
     outer, inner = skin_depths(candidates, scanner)
     return Layers(
         outer, inner, fit_surface(outer, scanner), fit_surface(inner, scanner), candidates
@@ -40,30 +43,30 @@ def fit_layers(candidates: Candidates, scanner: Scanner) -> Layers:
 
 
 def skin_depths(candidates: Candidates, scanner: Scanner) -> tuple[Map, Map]:
-    """Return both layers' candidates without strays, and NaN where there is no skin."""
-    skin = _skin(candidates)
-    outer = _known(candidates.outer)
+    """Return both layers' depths without strays. The inner is there only under the outer."""
+    voxel, outer, nowhere = scanner.voxel_um, candidates.outer, np.float32(np.nan)
+    if not outer.size:
+        return outer, candidates.inner
     around = median_3x3(outer)
-    stray = np.abs(outer - around) > _STRAY_UM / scanner.voxel_um.z
-    outer = _on_skin(np.where(stray, around, outer), skin)
-    inner = _on_skin(median_3x3(_known(candidates.inner)), outer >= 0)
+    outer = np.where(np.abs(outer - around) > _STRAY_UM / voxel.z, around, outer).clip(0)
+    outer[~_likely(candidates.outer_odds, voxel)] = nowhere
+    inner = np.maximum(median_3x3(candidates.inner), outer + EPIDERMIS_UM / voxel.z)
+    inner[~_likely(np.where(np.isnan(outer), 0, candidates.inner_odds), voxel)] = nowhere
     return outer, inner
 
 
-def _skin(candidates: Candidates) -> Mask:
-    """Skin is a surface with tissue under it, in most of the columns around."""
-    least = np.maximum(_TISSUE_OVER_NOISE * candidates.noise, _FAINTEST_GREY)[:, None]
-    has_tissue = candidates.tissue > np.maximum(least, _TISSUE_SHARE * candidates.peak)
-    has_surface = candidates.peak > _SURFACE_OVER_NOISE * candidates.noise[:, None]
-    return median_3x3(median_3x3((has_tissue & has_surface).astype(np.float32))) > 0
+def volume_scale(candidates: Candidates) -> GreyScale:
+    """Return one grey scale for the volume: of the bands with skin, that of the median range."""
+    with_skin = (candidates.outer_odds > 0).any(axis=1)
+    scales = candidates.scale[with_skin] if with_skin.any() else candidates.scale
+    if not len(scales):
+        return EIGHT_BITS
+    return GreyScale(*scales[np.argsort(scales[:, 2] - scales[:, 0])[len(scales) // 2]].tolist())
 
 
-def _known(depth: Map) -> Map:
-    return np.fmax(depth, _NOWHERE)
-
-
-def _on_skin(depth: Map, skin: Mask) -> Map:
-    return np.where(skin & (depth >= 0), depth, np.float32(np.nan))
+def _likely(odds: Map, voxel: VoxelSize) -> Mask:
+    spreads = _PATCH_UM / (SIDE * voxel.y), _PATCH_UM / (SIDE * voxel.x)
+    return (blur(odds.clip(-_SURE, _SURE), *spreads) > 0) & (odds > -_SURE)
 
 
 def fit_surface(points: Map, scanner: Scanner) -> Map:
