@@ -105,8 +105,10 @@ def _matches(
 ) -> tuple[pd.DataFrame, float]:
     """Return the pairs that may show one finger, and the score that proves it in this database."""
     fingers = np.full(len(roster.seats), NOBODY) if fingers is None else fingers
+    contents = pd.factorize(pd.Index([seat.stamp for seat in roster.seats]))[0]
+    about = np.stack([fingers, contents], axis=1)
     found, histogram = [np.zeros((0, 4), np.int32)], np.zeros(_BINS, int)
-    for _, _, (some, counts) in over_tiles(run, roster, summary, _search_tile, fingers):
+    for _, _, (some, counts) in over_tiles(run, roster, summary, _search_tile, about):
         found.append(some)
         histogram += counts
     pairs = pd.DataFrame(np.concatenate(found), columns=["first", "second", "score", "copy"])
@@ -114,21 +116,24 @@ def _matches(
 
 
 def _search_tile(tile: TileWork, ours: Numbers, theirs: Numbers) -> tuple[Numbers, Numbers]:
-    """Return a tile's few pairs that matter, and a histogram of those that are not mated."""
-    scores = tile.scores()
+    """Return a tile's few pairs that matter, and a histogram of those that are not mated.
+
+    `ours` and `theirs` have for each seat the number of its finger, and that of its content.
+    """
+    scores, chosen = tile.scores(), chosen_pairs(tile.rows, tile.columns)
+    mated, identical = ((ours[:, [n]] == theirs[:, n]) & (theirs[:, n] != NOBODY) for n in (0, 1))
     if "copies" not in tile.arrays:
-        tile.arrays["copies"] = _copies_in(tile)
-    is_copy, chosen = tile.arrays["copies"], chosen_pairs(tile.rows, tile.columns)
-    mated = (ours[:, None] == theirs) & (theirs != NOBODY)
-    i, j = np.nonzero(
-        chosen & (is_copy | (scores >= np.where(mated, CONFIRMING, LEAST_THRESHOLD) * 10))
-    )
-    found = [tile.rows.places[i], tile.columns.places[j], scores[i, j], is_copy[i, j]]
+        tile.arrays["copies"] = _copies_in(tile, identical)
+    is_copy = tile.arrays["copies"] | identical
+    matter = is_copy | (scores >= 10 * LEAST_THRESHOLD) | (mated & (scores >= 10 * CONFIRMING))
+    i, j = np.nonzero(chosen & matter)
+    found: list[np.ndarray] = [tile.rows.places[i], tile.columns.places[j]]
+    found += [scores[i, j], is_copy[i, j]]
     others = np.minimum(scores[chosen & ~mated], _BINS - 1)
     return np.stack(found, axis=1).astype(np.int32), np.bincount(others, minlength=_BINS)
 
 
-def _copies_in(tile: TileWork) -> np.ndarray:
+def _copies_in(tile: TileWork, identical: np.ndarray) -> np.ndarray:
     """Look at the pixels of the pairs whose minutiae fit suspiciously well."""
 
     @lru_cache(_PICTURES_HELD)
@@ -138,7 +143,7 @@ def _copies_in(tile: TileWork) -> np.ndarray:
         return copies.softened(read_picture(tile.store, entry))
 
     is_copy = np.zeros(tile.scores().shape, bool)
-    for i, j in np.argwhere(tile.scores() >= 10 * copies.LEAST_COPY_SCORE).tolist():
+    for i, j in np.argwhere((tile.scores() >= 10 * copies.LEAST_COPY_SCORE) & ~identical).tolist():
         ours, theirs = tile.galleries()
         if copies.lies_rigidly(*(places := paired_places(ours, i, theirs, j))):
             with suppress(DamagedData, ScanError):  # which `verify` reports
@@ -220,13 +225,15 @@ def _tell(summary: Summary, rows: pd.DataFrame, threshold: float) -> None:
 def _propose(
     store: Store, location: Location | None, renamed: pd.DataFrame, summary: Summary
 ) -> None:
-    if location is None and renamed.empty:
-        if store.read_if_there(CORRECTIONS) is not None:
-            store.delete([CORRECTIONS])
-        return
-    location = location or f"{store.url}/{CORRECTIONS}"
     write_csv(renamed.reset_index(), file := io.BytesIO())
-    write_file(location, file.getvalue())
+    own = file.getvalue() if location is None and len(renamed) else None
+    if store.read_if_there(CORRECTIONS) != own:
+        store.delete([CORRECTIONS])
+        if own:
+            store.write(CORRECTIONS, own)
+    if location is not None:
+        write_file(location, file.getvalue())
+    location = location or f"{store.url}/{CORRECTIONS}"
     if len(renamed):
         summary.notes.append(
             f"Corrections proposed: {len(renamed):,}. Check them in the report, then run "

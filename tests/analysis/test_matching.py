@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fsdist.analysis.studies.matching import error_against_discard, judge_quality
+from fsdist.analysis.studies.matching import error_against_discard, judge_quality, quality_signs
 from fsdist.errors import FsdistError
 
 
@@ -81,3 +81,20 @@ def test_a_mated_column_stands_in_for_the_metadata(scans, pairs):
 def test_a_store_without_scores_says_what_to_run(scans, pairs):
     with pytest.raises(FsdistError, match="screen"):
         judge_quality(scans[["subject", "finger"]], pairs)
+
+
+def test_a_finger_needs_no_subject_unless_it_also_goes_with_one(scans, pairs):
+    alone = scans.assign(finger=scans["subject"]).drop(columns="subject")
+    assert judge_quality(alone, pairs).mated_pairs == 40
+    scans.loc[["s0/0", "s0/1", "s1/1"], "subject"] = None
+    assert judge_quality(scans, pairs).mated_pairs == 38
+
+
+def test_a_users_own_numbers_are_rated_and_may_run_the_other_way(scans, pairs):
+    scans = scans.assign(blur=-scans["quality"], ppi=np.arange(80))
+    assert quality_signs(scans) == {"quality": 1, "qs1": 1, "blur": 1}
+    study = judge_quality(scans, pairs, signs=quality_signs(scans, ["quality"], ["blur"]))
+    assert study.summary["score"].tolist() == ["quality", "blur"]
+    assert study.summary["area"].nunique() == 1
+    with pytest.raises(FsdistError, match="no numbers in a column finger"):
+        quality_signs(scans, ["finger"])

@@ -54,7 +54,8 @@ def all_within(run: Run, roster: Roster, summary: Summary) -> Iterator[Scored]:
         i, j = np.nonzero(chosen_pairs(rows, columns))
         ends = rows.places[i], columns.places[j]
         # The earlier name is the probe, however the scans were dealt into blocks.
-        yield Scored(*np.where(rank[ends[0]] < rank[ends[1]], ends, ends[::-1]), scores[i, j])
+        probes, references = np.where(rank[ends[0]] < rank[ends[1]], ends, ends[::-1])
+        yield Scored(probes, references, scores[i, j])
 
 
 def all_between(
@@ -63,11 +64,6 @@ def all_between(
     """Finished tiles wait in `folder`, since neither store could erase the other's scans."""
     size = block_size(max(len(ours.chosen), len(theirs.chosen)))
     tiles = list(product(*(_cut(roster.chosen, size) for roster in (ours, theirs))))
-    total = len(ours.chosen) * len(theirs.chosen)
-    summary.scans = len(ours.chosen)
-    count_pairs(summary, total, len(tiles))
-    if run.dry_run:
-        return
     fs, path = filesystem(folder)
     waiting = set(fs.ls(path, detail=False)) if fs.isdir(path) and not run.force else set()
 
@@ -86,6 +82,10 @@ def all_between(
         for rows, columns in todo
     )
     left = sum(len(rows) * len(columns) for rows, columns in todo)
+    summary.scans = len(ours.chosen)
+    count_pairs(summary, left, len(todo))
+    if run.dry_run:
+        return
     results = run_in_order(run, "pairs", tasks, left, left <= FEW_PAIRS)
     for (rows, columns), file, new in zip(tiles, files, is_new, strict=True):
         scores = next(results) if new else kept(file)

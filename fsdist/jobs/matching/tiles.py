@@ -92,7 +92,7 @@ def over_tiles(
 ) -> Iterator[tuple[Block, Block, Any]]:
     """Yield what `work` makes of each tile, and tell `summary` what was new.
 
-    It is given a TileWork and, with `about`, that array's values for the seats of both blocks.
+    It is given a TileWork and, with `about`, that array's rows for the seats of both blocks.
     """
     store = roster.store
     seats, blocks = _blocks_of(run, roster)
@@ -102,6 +102,9 @@ def over_tiles(
     _count(summary, blocks, tiles, new)
     if run.dry_run:
         return
+
+    if about is not None:  # NOBODY is the last row, as an index and as a value
+        about = np.pad(about, ((0, 1), (0, 0)), constant_values=NOBODY)
 
     def tile_task(rows: Block, columns: Block) -> Any:
         values = () if about is None else (about[rows.places], about[columns.places])

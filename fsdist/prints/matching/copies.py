@@ -45,7 +45,7 @@ def difference(image: Floats, other: Floats, here: NDArray, there: NDArray) -> f
     zoom, shift = _similarity(here, there)
     inner = np.s_[_MARGIN:-_MARGIN:_SPACING]
     ours = image[inner, inner].ravel().astype(float) / 255
-    y, x = (axis[inner, inner].ravel() for axis in np.indices(image.shape))
+    y, x = np.indices(image.shape)[:, inner, inner].reshape(2, -1)
     places = zoom * (x + 1j * y) + shift
     inside = (np.minimum(places.real, places.imag) >= _MARGIN) & (
         np.maximum(places.real - other.shape[1], places.imag - other.shape[0]) < -_MARGIN

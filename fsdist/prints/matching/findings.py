@@ -20,13 +20,14 @@ Numbers = NDArray[np.int64]
 FINDINGS = ("none", "copy", "mislabelled", "two_names", "unmatched")
 NOBODY = -1  # in place of a scan or a name
 
-LEAST_THRESHOLD = 15.0  # different real fingers reached 11, and relatives' may be more alike
+LEAST_THRESHOLD = 15.0  # different real fingers reached 10, and relatives' may be more alike
 CONFIRMING = 9.0  # enough where the names agree too: 1 in 10,000 real pairs passes by chance
 CHANCE_LIMIT = 25.0  # pairs above it are left out of the fit, as they may be wrongly named
 _FALSE_PAIRS = 0.1  # that chance may put over the threshold, in the whole database
 _STEP = (1.6, 4.0)  # the score's rise for ten times as rare a pair: real prints, and its limit
 _LEAST_SEEN = 30  # pairs beyond a quantile, for it to be trusted
-_SHARE_OF_OWN = 0.4  # a look-alike scores less than this share of what true mates do
+# A look-alike scores under this share of what true mates do, and never twice the threshold.
+_SHARE_OF_OWN = 0.4
 
 
 def threshold_for(histogram: Numbers) -> float:
@@ -73,7 +74,7 @@ def findings(
     own = np.zeros(count)
     mates = same_name & ~same_touch & (picture[first] != picture[second])
     np.maximum.at(own, first[mates], score[mates])
-    rivals = score >= _SHARE_OF_OWN * np.minimum(own[first], own[second])
+    rivals = score >= np.minimum(_SHARE_OF_OWN * np.minimum(own[first], own[second]), 2 * threshold)
     links = pairs["copy"].to_numpy(bool) | ((score >= threshold) & (same_name | rivals))
     finger = _groups(count, pairs[links])
     # A weak match joins scans only where both sides are mostly of the name that it confirms.

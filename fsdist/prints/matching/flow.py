@@ -21,8 +21,11 @@ _DIRECTIONS = np.arange(16, dtype=np.float32) * np.float32(np.pi / 16)
 _FREQUENCIES = 1 / np.array([15, 11.5, 9, 7.2, 5.8, 4.8], np.float32)  # from thumbs to children
 _WINDOW = 7.0  # pixels: the bank's Gaussian spans three ridges
 _GRAIN, _SHADING = 0.6, 2.2  # pixels: the band between these blurs favours no ridge width
-_FAINT = 0.2  # of the print's full contrast: what is fainter is not boosted further
-_TOUCHED = 0.2  # of the full contrast: latent marks on the glass are fainter
+_BROAD = 20  # pixels: wider than the edge of a frame, which may be bolder than any ridge
+_BOLDEST = 4800  # pixels, or 12 square millimetres: the least of a finger that is of use
+_LEAST_CONTRAST = 0.3  # grey levels: about what rounding to bytes leaves
+_FAINT = 0.23  # of the print's full contrast: what is fainter is not boosted further
+_TOUCHED = 0.23  # of the full contrast: latent marks on the glass are fainter
 _AGREEMENT = 2.0  # how firmly the cells around choose between a cell's peaks
 _AROUND = 2.5  # cells: wider than a crease, narrower than a loop
 _NOISE, _CLEAN = 0.24, 0.75  # the share along the flow of a flat spectrum, and of clean ridges
@@ -79,14 +82,14 @@ def _evened(image: Grey) -> tuple[Floats, Floats]:
     ridges[:rows, :columns] = filtered[CELL : CELL + rows, CELL : CELL + columns]
 
     half = CELL // 2
-    power = sum(ridges[row::half] ** 2 for row in range(half))
-    power = sum(power[:, column::half] for column in range(half)) / half**2
-    contrast = np.sqrt(_blurred(power, 1.3))
-    # The full contrast is that of the boldest 25 square millimetres, however much glass is bare.
-    full = max(1.0, np.quantile(contrast, max(0.8, 1 - 300 / contrast.size)))
+    power = np.square(ridges).reshape(-1, half, shape[1]).mean(axis=1)
+    contrast = np.sqrt(_blurred(power.reshape(len(power), -1, half).mean(axis=2), 1.3))
+    # The full contrast is that of the boldest broad patch, however much glass is bare.
+    broad = ndimage.minimum_filter(contrast, _BROAD // half)
+    full = max(_LEAST_CONTRAST, np.quantile(broad, max(0.8, 1 - _BOLDEST / half**2 / broad.size)))
     gain = 1 / (contrast + np.float32(_FAINT * full))
     even = np.tanh(ridges * gain.repeat(half, axis=0).repeat(half, axis=1) * np.float32(0.7))
-    return even, contrast[::2, ::2] / np.float32(full)
+    return even, (contrast[::2, ::2] / full).astype(np.float32)
 
 
 def _spectra(even: Floats) -> Floats:

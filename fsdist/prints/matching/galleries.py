@@ -175,7 +175,7 @@ def likeness(ours: Words, count: int, theirs: Words, their_count: int) -> NDArra
     alike = np.empty((count, width), np.int32)
     for i in range(count):
         # As a tuple, they stay in registers.
-        own = to_fixed_tuple(ours[:, i], _ALL_WORDS)
+        own: Any = to_fixed_tuple(ours[:, i], _ALL_WORDS)  # type: ignore[call-arg]
         for j in range(width):
             total = 0
             for word in range(_WORDS):

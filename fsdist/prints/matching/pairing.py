@@ -67,7 +67,7 @@ def candidates(nominated: Indices) -> Indices:
         rank = np.int32(0)
         for other in range(len(nominated)):
             rank = np.int32(rank + (nominated[other] > packed))
-        rank = min(rank, _CANDIDATES)
+        rank = min(rank, np.int32(_CANDIDATES))
         kept[rank, 0], kept[rank, 1], kept[rank, 2] = packed >> 8 & 255, packed & 255, packed >> 16
     return kept[: min(_CANDIDATES, len(nominated))]
 
@@ -222,13 +222,13 @@ def pair_up(
                 _PAIR_TWIST * _PAIR_TWIST
             )
             best = min(best, np.int32(np.int32(min(miss, _ONE) * Single(1024)) << 8 | j))
-        j, fit = best & 255, _ONE - Single(best >> 8) / Single(1024)
-        mates[i], weights[i] = j, fit * fit
+        mate, fit = best & 255, _ONE - Single(best >> 8) / Single(1024)
+        mates[i], weights[i] = mate, fit * fit
         if fit > 0:
-            rival = owners[j]
+            rival = owners[mate]
             if rival >= 0 and weights[rival] >= weights[i]:
                 weights[i] = 0
                 continue
             if rival >= 0:
                 weights[rival] = 0
-            owners[j] = i
+            owners[mate] = i

@@ -135,7 +135,7 @@ def _followed(
     if len(anchors) < 2:
         return 0.0
 
-    paired, lone = 0.0, 0.0
+    paired, lone = Single(0), Single(0)
     their_weights = np.zeros(their_count, np.float32)
     for k in range(count):
         paired += weights[k]
@@ -146,7 +146,7 @@ def _followed(
         back = (complex(there[X, k], there[Y, k]) - shift) * turn.conjugate()
         x, y = Single(back.real), Single(back.imag)
         lone += _lone(their_weights[k], there[TRUST, k], our_ridges, x, y)
-    score = so_far + _PAIRED * paired + _LONE * lone
+    score = so_far + _PAIRED * np.float64(paired) + _LONE * np.float64(lone)
     if score < _LEAST_FOR_RIDGES:
         return score
 
@@ -226,12 +226,12 @@ def _in_step(
         seen[down, over, 0], seen[down, over, 1], seen[down, over, 2] = lag, normal, clarity
         for a, b in ((down - 1, over), (down, over - 1)):
             slip = np.uint8(lag - _facing(seen[a, b, 0], seen[a, b, 1], normal))
-            bend = min(abs(np.int8(2 * (seen[a, b, 1] - normal))), 2 * _SHARP_BEND)
+            bend = min(abs(int(np.int8(2 * (seen[a, b, 1] - normal)))), 2 * _SHARP_BEND)
             total += TURNS[slip].real * Single(min(clarity, seen[a, b, 2]) * (_SHARP_BEND + bend))
-    return total / (255 * _SHARP_BEND)
+    return np.float64(total) / (255 * _SHARP_BEND)
 
 
 @kernel(inline="always")
-def _facing(phase: int, normal: int, wanted: int) -> int:
+def _facing(phase: int, normal: int, wanted: int) -> np.int64:
     """Return a phase that is counted along `normal` as counted along `wanted`."""
     return np.int64(phase) if abs(np.int8(normal - wanted)) < TURN // 4 else -np.int64(phase)
