@@ -13,6 +13,7 @@ from fsdist.store.digests import scan_key
 from fsdist.store.folder import Store
 from fsdist.store.table import read_table
 from testbed.planted_prints import Print, simulated_prints, with_faults, write_database
+from tests.scans import SCANNER, write_volumes
 
 
 def ingest(prints, folder, store):
@@ -195,11 +196,15 @@ def test_the_study_uses_the_matcher_and_rates_a_users_column(store):
     assert curve["error"].iloc[1] == 0
 
 
-def test_volumes_are_matched_by_their_prints(six_volumes, tmp_path, client):
-    fsdist.ingest_oct(six_volumes[0], tmp_path / "store", client=client, limit=2)
-    summary = fsdist.match(tmp_path / "store", tmp_path / "scores.csv", all=True, client=client)
-    assert not summary.failed
-    assert scores_in(tmp_path / "scores.csv")["score"].between(0, 15).tolist() == [True]
+def test_volumes_are_audited_by_their_prints_and_a_bad_one_is_named(tmp_path, client):
+    source, store = write_volumes(tmp_path / "files", 2), tmp_path / "store"
+    np.save(source / "v00_cut.npy", np.load(source / "v00.npy")[:-9])
+    np.save(source / "flat.npy", np.zeros((6, 6, 4), np.uint8))
+    fsdist.ingest_oct(source, store, scanner=SCANNER, client=client)
+    summary = fsdist.audit(store, client=client)
+    found = read_table(store)["finding"].dropna().to_dict()
+    assert found.pop("flat", None) == "unmatched" or list(summary.failed) == ["flat"]
+    assert found == {"v00": "none", "v00_cut": "copy", "v01": "unmatched"}
 
 
 def test_a_wrong_name_for_the_scores_is_refused_before_any_work(store):

@@ -69,8 +69,8 @@ def roster_of(run: Run, store: Store, where: str | None, summary: Summary) -> Ro
     if store.kind == "prints":
         pictures: list[Scan | Packed | None] = list(stored_scans(catalog))
     else:
-        extracted = contents.rows(measure.needed[0].name).reindex(rows.index)
-        pictures = list(map(packed_in, each_row(extracted)))
+        prints = contents.rows(measure.needed[0].name).reindex(rows.index)
+        pictures = list(map(packed_in, each_row(prints)))
     is_chosen = is_among(rows.index, within) & ~rows.index.isin(list(made.failed))
     return Roster(
         store,

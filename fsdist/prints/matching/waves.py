@@ -144,23 +144,26 @@ def spirals(wave: Wave) -> tuple[Complexes, Complexes, Floats]:
     rows, columns = np.nonzero(np.all([wave.clarity[each] > 0 for each in corners], axis=0))
     values, carriers = (np.stack([f[each][rows, columns] for each in corners]) for f in wave[:2])
     turned = (carriers * carriers[0].conj()).real < 0
-    carrier = np.where(turned, -carriers, carriers).mean(axis=0)
-    # Without its carrier the wave changes slowly, so four corners tell what lies between them.
-    slow = np.where(turned, values.conj(), values) * np.exp(-1j * (offsets * carrier.conj()).real)
-    winding = np.rint(np.angle(np.roll(slow, -1, axis=0) * slow.conj()).sum(axis=0) / (2 * np.pi))
-    found = winding != 0
-    slow, carrier = slow[:, found], carrier[found]
+    values, carriers = np.where(turned, values.conj(), values), np.where(turned, -carriers, carriers)
 
-    # The zero of the plane that fits the corners.
-    middle, by_x, by_y = (
-        slow.mean(axis=0),
-        *((slow * part).mean(axis=0) / (STEP / 2) ** 2 for part in (offsets.real, offsets.imag)),
-    )
+    # The phase's step along an edge is the one nearest to what its two ends' carriers foretell.
+    # So both squares that share the edge agree on it, and no spiral is lost between them.
+    ends = (carriers + np.roll(carriers, -1, axis=0)) / 2
+    foretold = ((np.roll(offsets, -1, axis=0) - offsets) * ends.conj()).real
+    surprise = np.roll(values, -1, axis=0) * values.conj() * np.exp(-1j * foretold)
+    winding = np.rint((foretold + np.angle(surprise)).sum(axis=0) / (2 * np.pi))
+    found = winding != 0
+
+    # Without its carrier the wave changes slowly, so four corners tell what lies between them.
+    carrier = carriers[:, found].mean(axis=0)
+    slow = values[:, found] * np.exp(-1j * (offsets * carrier.conj()).real)
+    middle = slow.mean(axis=0)
+    by_x, by_y = ((slow / part).mean(axis=0) for part in (offsets.real, offsets.imag))
     area = (by_x.conj() * by_y).imag
     area = np.copysign(np.maximum(np.abs(area), 1e-9), area)
     x = ((by_y.conj() * middle).imag / area).clip(-STEP / 2, STEP / 2)
     y = ((middle.conj() * by_x).imag / area).clip(-STEP / 2, STEP / 2)
     places = STEP * (columns[found] + 0.5 + 1j * (rows[found] + 0.5)) + x + 1j * y
-    headings = -1j * winding[found] * np.exp(1j * np.angle(carrier))
+    headings = -1j * np.sign(winding[found]) * np.exp(1j * np.angle(carrier))
     slopes = np.sqrt(np.abs(area)) * 2 * np.pi / np.abs(carrier)
     return places.astype(np.complex64), headings.astype(np.complex64), slopes.astype(np.float32)
