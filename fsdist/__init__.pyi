@@ -1,17 +1,25 @@
 from .analysis.calibration import calibrate as calibrate
 from .analysis.evaluation import evaluate as evaluate
-from .analysis.export import export as export
+from .analysis.exports.tables import export as export
+from .analysis.exports.volumes import export_volume as export_volume
 from .analysis.query import query as query
 from .analysis.studies.matching import study_matching as study_matching
 from .analysis.studies.prints.running import study_prints as study_prints
 from .analysis.studies.volumes import study_d_outer as study_d_outer
 from .analysis.studies.volumes import study_detection as study_detection
 from .analysis.studies.volumes import study_shaking as study_shaking
+from .arrays.features import open_features as open_features
+from .arrays.layers import open_layers as open_layers
+from .arrays.results import open_results as open_results
+from .arrays.scans import open_prints as open_prints
+from .arrays.scans import open_volume as open_volume
 from .demonstration import demo as demo
 from .errors import FsdistError as FsdistError
 from .errors import ScanError as ScanError
 from .jobs.annotation import annotate as annotate
+from .jobs.applying import apply as apply
 from .jobs.auditing import audit as audit
+from .jobs.copying import copy as copy
 from .jobs.detection import detect as detect
 from .jobs.extraction import extract as extract
 from .jobs.extraction import sweat_glands as sweat_glands
@@ -41,7 +49,6 @@ from .runtime.summary import Summary as Summary
 from .simulate.oct.files import write_volumes as write_volumes
 from .simulate.oct.volume import simulate_volume as simulate_volume
 from .simulate.prints.files import write_prints as write_prints
-from .store.results import open_results as open_results
 from .variables.variable import Variable as Variable
 
 __version__: str

@@ -2,7 +2,9 @@
 
 import inspect
 import math
+import os
 import pkgutil
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
@@ -131,7 +133,7 @@ class Measure:
 
     def of_whole(self, array: np.ndarray, facts: "Facts") -> Results:
         assert self.function
-        return self._named(facts.call(self.function, array))
+        return self.named(facts.call(self.function, array))
 
     def parts(self, slabs: Iterable[tuple[int, np.ndarray]], facts: "Facts") -> list[Any]:
         """Run `per_slab` on slabs, each given with its first row."""
@@ -145,9 +147,9 @@ class Measure:
 
     def of_parts(self, parts: list[Any], facts: "Facts") -> Results:
         arguments = [parts] if self.per_slab else []
-        return self._named(facts.call(self.finish or joined, *arguments))
+        return self.named(facts.call(self.finish or joined, *arguments))
 
-    def _named(self, result: Any) -> Results:
+    def named(self, result: Any) -> Results:
         if hasattr(result, "_asdict"):
             return result._asdict()
         return dict(result.items()) if hasattr(result, "items") else {self.name: result}
@@ -184,9 +186,18 @@ class Facts:
 
 
 def find_measure(name: str) -> Any:
-    """Return what is built in or registered as `name`, or what MODULE:NAME stands for."""
-    if ":" in (path := BUILT_IN.get(name, name)):
-        return pkgutil.resolve_name(path)
+    """Return what is built in or registered as `name`, or what MODULE:NAME or FILE.py:NAME is."""
+    module, colon, attribute = BUILT_IN.get(name, name).rpartition(":")
+    if colon:
+        if module.endswith(".py"):
+            sys.path.append(os.path.dirname(os.path.abspath(module)))
+            module = os.path.basename(module).removesuffix(".py")
+        try:
+            return pkgutil.resolve_name(f"{module}:{attribute}")
+        except Exception as error:  # a user's module may raise anything
+            raise FsdistError(
+                f"{name} cannot be loaded. {type(error).__name__}: {error}"
+            ) from error
     registered = entry_points(group=ENTRY_POINTS)
     if name not in registered.names:
         known = ", ".join([*BUILT_IN, *sorted(registered.names)])

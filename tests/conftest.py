@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
 import uuid
 from pathlib import Path
 
@@ -96,3 +97,11 @@ def six_volumes(tmp_path_factory, client):
     folder = tmp_path_factory.mktemp("six")
     source = write_volumes(folder / "source", 6)
     return source, screened(source, folder / "store", client=client)
+
+
+@pytest.fixture
+def released(tmp_path):
+    """A fresh folder with the stores and models that release 0.1.0 wrote. See released/make.py."""
+    with tarfile.open(Path(__file__).parent / "released/0.1.0.tar.xz") as archive:
+        archive.extractall(tmp_path / "released", filter="data")
+    return tmp_path / "released"

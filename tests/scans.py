@@ -1,6 +1,7 @@
 """Small stores and sources for tests of the machinery."""
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 
 import fsdist
@@ -51,3 +52,28 @@ def flip_bit(file, position=None):
     content = bytearray(file.read_bytes())
     content[len(content) // 2 if position is None else position] ^= 4
     file.write_bytes(content)
+
+
+def traces(store, *needles):
+    """Return the files of a store that hold any of these bytes, or are named after them."""
+
+    def content(file):
+        if ".parquet" in file.suffixes:
+            return pd.read_parquet(file).to_csv().encode()
+        return file.read_bytes() + bytes(file.relative_to(store))
+
+    files = [file for file in store.rglob("*") if file.is_file() and "removals" not in file.parts]
+    return [file for file in files if any(needle in content(file) for needle in needles)]
+
+
+def files_in(folder):
+    """Name each file below `folder` with its time and size, to see that nothing is rewritten."""
+    return {f: (f.stat().st_mtime_ns, f.stat().st_size) for f in folder.rglob("*") if f.is_file()}
+
+
+def save_volume(file, seed, shape=(7, 5, 4), dtype=np.uint8):
+    """Save noise. A longer volume of the same seed begins with the shorter."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    volume = np.random.default_rng(seed).uniform(0, 255, shape).astype(dtype)
+    np.save(file, volume)
+    return volume

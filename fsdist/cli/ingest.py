@@ -48,7 +48,7 @@ def volumes(
     *,
     run: Any,
 ) -> None:
-    """Store OCT volumes: folders of B-scans, TIFF, .npy, .mat, HDF5, DICOM, zarr or raw."""
+    """Store OCT volumes: B-scans, TIFF, .npy, .mat, HDF5, DICOM, NIfTI, NRRD, zarr or raw."""
     summary = fsdist.ingest_oct(
         source,
         store,
@@ -84,7 +84,7 @@ def prints(
     *,
     run: Any,
 ) -> None:
-    """Store fingerprint images: PNG, BMP, TIFF, JPEG or WSQ."""
+    """Store fingerprint images: PNG, BMP, TIFF, JPEG, JPEG 2000 or WSQ."""
     summary = fsdist.ingest_prints(
         source,
         store,

@@ -58,8 +58,25 @@ def export(
     store: StoreArgument,
     file: Annotated[str, typer.Argument(metavar="FILE", help="A .csv, .parquet, .nc or .zarr.")],
     where: WhereOption = None,
-    maps: Annotated[bool, typer.Option("--maps", help="Add the layer maps (.nc, .zarr).")] = False,
+    maps: Annotated[bool, typer.Option("--maps", help="Add the maps (.nc, .zarr).")] = False,
+    scan: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Write this volume, as .ome.tif or .ome.zarr."),
+    ] = None,
+    array: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="With --scan: voxels, flattened, tissue, outer_depth, inner_depth or skin_mask.",
+        ),
+    ] = "voxels",
 ) -> None:
-    """Write the table of results to a file that opens without fsdist."""
+    """Write the table of results, or one volume, to a file that opens without fsdist."""
+    if (where or maps) if scan is not None else array != "voxels":
+        raise FsdistError("--scan and --array are for a volume, --where and --maps for the table.")
+    if scan is not None:
+        fsdist.export_volume(store, scan, file, array=array)
+        remark(f"Wrote {scan} to {file}.")
+        return
     count = fsdist.export(store, file, where=where, maps=maps)
     remark(f"Wrote {count:,} {'scan' if count == 1 else 'scans'} to {file}.")

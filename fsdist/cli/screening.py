@@ -1,6 +1,8 @@
 """Commands that measure each scan of a store."""
 
-from typing import Any
+import os
+import sys
+from typing import Annotated, Any
 
 import typer
 
@@ -37,11 +39,34 @@ def screen(
 @runs_jobs
 def features(
     store: StoreArgument,
+    method: Annotated[str, typer.Option(help="paper, texture or deep.")] = "paper",
     where: WhereOption = None,
     list_all: ListOption = False,
     as_json: JsonOption = False,
     *,
     run: Any,
 ) -> None:
-    """Give each print the spoof paper's nine features."""
-    conclude(fsdist.features(store, where=where, **run), as_json, list_all)
+    """Give each print the nine features of Silva et al., or those of a detector."""
+    conclude(fsdist.features(store, method=method, where=where, **run), as_json, list_all)
+
+
+@app.command()
+@runs_jobs
+def apply(
+    store: StoreArgument,
+    measure: Annotated[
+        str,
+        typer.Argument(
+            metavar="MODULE:NAME", help="A function or a Measure, or the name of a registered one."
+        ),
+    ],
+    name: Annotated[str | None, typer.Option(help="What to call its results.")] = None,
+    where: WhereOption = None,
+    list_all: ListOption = False,
+    as_json: JsonOption = False,
+    *,
+    run: Any,
+) -> None:
+    """Run your own function on each scan, and keep its results."""
+    sys.path.append(os.getcwd())  # last, so that no file here hides a library
+    conclude(fsdist.apply(store, measure, name=name, where=where, **run), as_json, list_all)

@@ -77,3 +77,18 @@ def remove(
 ) -> None:
     """Erase scans with all that was derived from them."""
     conclude(fsdist.remove(store, scans or (), where=where, dry_run=dry_run), as_json, list_all)
+
+
+@app.command()
+@runs_jobs
+def copy(
+    store: StoreArgument,
+    new_store: Annotated[str, typer.Argument(metavar="NEW_STORE", help="A folder or s3:// URL.")],
+    where: WhereOption = None,
+    list_all: ListOption = False,
+    as_json: JsonOption = False,
+    *,
+    run: Any,
+) -> None:
+    """Copy scans, with their metadata and results, into a full store of their own."""
+    conclude(fsdist.copy(store, new_store, where=where, **run), as_json, list_all)

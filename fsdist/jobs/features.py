@@ -2,6 +2,7 @@
 
 from typing import Unpack
 
+from fsdist.errors import FsdistError
 from fsdist.locations import Location
 from fsdist.prints.measures import FEATURES
 from fsdist.runtime.measuring import measure_scans
@@ -12,14 +13,20 @@ from fsdist.store.folder import Store
 
 @takes_run_options
 def features(
-    store: Location, *, where: str | None = None, **options: Unpack[RunOptions]
+    store: Location,
+    *,
+    method: str = "paper",
+    where: str | None = None,
+    **options: Unpack[RunOptions],
 ) -> Summary:
-    """Compute the nine features of Silva, Marana and Paulino for each print that lacks them.
+    """Compute features for each print that lacks them. `open_features` then gives them.
 
     Parameters
     ----------
     store : path or URL
         A store of prints.
+    method : {"paper", "texture", "deep"}
+        The nine columns of Silva, Marana and Paulino, or the vectors of a spoof detector.
     where : str, optional
         An SQL condition that chooses the prints.
     **options
@@ -33,4 +40,11 @@ def features(
     """
     with Run(**options) as run:
         opened = Store.open(store, "prints")
-        return measure_scans(run, opened, FEATURES, run.selected(opened, where))
+        scans = run.selected(opened, where)
+        if method == "paper":
+            return measure_scans(run, opened, FEATURES, scans)
+        if method not in ("texture", "deep"):
+            raise FsdistError(f"There is no method {method}. Choose from: paper, texture, deep.")
+        from fsdist.jobs.descriptors import compute_features  # with scikit-learn
+
+        return compute_features(run, opened, method, scans)

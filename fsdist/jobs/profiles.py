@@ -4,8 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from fsdist.profile.scanner import Scanner
 from fsdist.runtime.runs import Run
+from fsdist.store.documents import write_document
 from fsdist.store.folder import FILES_AT_ONCE, Store
-from fsdist.store.scanners import ProfileLost, document_of, remember_scanner
+from fsdist.store.scanners import SCANNER_FILE, ProfileLost, document_of
 from fsdist.store.scans import Scan, stored_scans
 from fsdist.store.shards import Shard
 from fsdist.store.volumes import describe_volume
@@ -23,7 +24,7 @@ def remembered_profile(run: Run, store: Store) -> Scanner | None:
         return None
 
 
-def change_profile(run: Run, store: Store, profile: Scanner) -> None:
+def change_profile(run: Run, store: Store, profile: Scanner, from_header: bool = False) -> None:
     """Make `profile` the store's. A dry run only sees what that would outdate."""
 
     def describe(scan: Scan) -> None:
@@ -31,13 +32,13 @@ def change_profile(run: Run, store: Store, profile: Scanner) -> None:
             describe_volume(store, scan.scan, scan.place, profile.voxel_um.model_dump())
 
     before = remembered_profile(run, store)
-    if before == profile:
+    if before == profile and run.contents(store).profile.get("from_header", False) == from_header:
         return
     if not run.dry_run:
-        remember_scanner(store, profile)
+        write_document(store, SCANNER_FILE, document_of(profile, from_header))
     run.changed(store)
     contents = run.contents(store)
-    contents.profile = document_of(profile)
+    contents.profile = document_of(profile, from_header)
     if not run.dry_run and (before is None or before.voxel_um != profile.voxel_um):
         with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
             list(pool.map(describe, stored_scans(contents.readable)))

@@ -42,7 +42,7 @@ def read_each(store: Store, scans: Sequence[Scan]) -> Iterator[Reading]:
             case Source():
                 from fsdist.runtime.sources import SourceReader  # with the readers' libraries
 
-                reader = SourceReader(scan, scan.place)
+                reader = SourceReader(scan)
                 yield Reading(scan, reader.slabs(range(scan.shape[0])), reader.digest)
 
 
@@ -55,10 +55,10 @@ def read_slabs(store: Store, scan: Scan, rows: range) -> Slabs:
             yield from ((i * length, read()) for i, read in zip(indices, reads, strict=True))
         case Packed() as packed:
             yield 0, packed.read(store)["pixels"]
-        case Source() as source:
+        case Source():
             from fsdist.runtime.sources import SourceReader
 
-            yield from SourceReader(scan, source).slabs(rows)
+            yield from SourceReader(scan).slabs(rows)
 
 
 def read_rows(store: Store, scan: Scan, rows: range) -> np.ndarray:

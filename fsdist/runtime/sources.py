@@ -17,7 +17,9 @@ from fsdist.store.volumes import slab_rows
 class SourceReader:
     """A whole scan is held to its digest. A part, or a first reading, is held to its stamp."""
 
-    def __init__(self, scan: Scan, source: Source) -> None:
+    def __init__(self, scan: Scan) -> None:
+        source = scan.place
+        assert isinstance(source, Source)
         self._scan, self._known = scan, source.digest
         self._input = Input.from_json(source.input)
         self._layout = FileLayout.model_validate_json(source.layout)
@@ -26,6 +28,12 @@ class SourceReader:
     def digest(self) -> str | None:
         """Return the digest of the content, if this was the first reading of all of it."""
         return None if self._known else self._digest
+
+    def seeks(self) -> bool:
+        """Say whether part of a volume costs less to read than all of it."""
+        self._require_stamp()
+        with open_volume(self._input, self._layout) as volume:
+            return volume.seeks
 
     def slabs(self, rows: range) -> Iterator[tuple[int, np.ndarray]]:
         scan = self._scan

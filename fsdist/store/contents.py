@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fsdist.store.digests import scan_key
 from fsdist.store.documents import Document
 from fsdist.store.folder import Store
-from fsdist.store.metadata import Cells, known_columns, laid_over
+from fsdist.store.metadata import Cells, known_columns, laid_over, times_of
 from fsdist.store.records import Records, recorded_steps, values_of
 from fsdist.store.scanners import DEFAULT_OPTICS, ProfileLost, scanner_document, scanner_in
 from fsdist.store.steps import Step, described_steps
@@ -117,6 +117,10 @@ class Contents:
     def described(self, scans: pd.Index) -> pd.DataFrame:
         given, named = values_of(self.rows(METADATA)), values_of(self.rows(NAMING))
         return laid_over(given, known_columns(named), scans)
+
+    def stated_at(self, column: str) -> pd.Series:
+        """When each scan's cell of a metadata column was last stated, in ns since 1970."""
+        return times_of(self.rows(METADATA), column)
 
     @property
     def annotated_at(self) -> pd.Series:

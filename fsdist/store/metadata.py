@@ -70,6 +70,12 @@ class Cells(Records):
         return newest_rows([pd.DataFrame(columns | {"_time": latest})])
 
 
+def times_of(rows: pd.DataFrame, column: str) -> pd.Series:
+    """Return when each cell of `column` was stated, among rows that `Cells` has read."""
+    names = {name.casefold(): name for name in rows.columns}
+    return rows.get(names.get((_TIME_OF + column).casefold()), pd.Series(dtype="Int64")).dropna()
+
+
 def replace_rows(records: Records, rows: pd.DataFrame) -> None:
     """Record `rows` in place of their scans' earlier ones, if they differ."""
     new, stored = known_columns(rows), known_columns(values_of(records.read()).reindex(rows.index))

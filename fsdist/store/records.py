@@ -85,6 +85,14 @@ class Records:
         if len(rows):
             self._appended.append(self._write(rows.assign(_time=rows["_time"] + 1)))
 
+    def take_over(
+        self, rows: pd.DataFrame, change: Callable[[pd.DataFrame], pd.DataFrame] | None = None
+    ) -> None:
+        """Add another store's rows with their own times, where they are newer than ours."""
+        ours = self.read()["_time"].astype("Int64").reindex(rows.index, fill_value=0)
+        if len(rows := rows[rows["_time"] > ours]):
+            self._appended.append(self._write(change(rows) if change else rows))
+
     def drop(self, unwanted: Callable[[pd.DataFrame], ArrayLike]) -> int:
         """Delete the rows that `unwanted` marks, with all that they replaced. Return how many."""
         rows = self.read()

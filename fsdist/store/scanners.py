@@ -8,6 +8,7 @@ from fsdist.store.documents import Document, read_document, write_document
 from fsdist.store.folder import Store
 
 if TYPE_CHECKING:
+    from fsdist.profile.layout import FileLayout
     from fsdist.profile.scanner import Scanner
 
 SCANNER_FILE = "scanner.json"
@@ -31,11 +32,12 @@ def scanner_document(store: Store) -> Document | None:
     return document
 
 
-def document_of(scanner: "Scanner") -> Document:
+def document_of(scanner: "Scanner", from_header: bool = False) -> Document:
     return {
         "profile": scanner.model_dump(mode="json", exclude_unset=True),
         "optics": optics_of(scanner),
         "thresholds": thresholds_of(scanner),
+        "from_header": from_header,
     }
 
 
@@ -65,7 +67,7 @@ def stored_optics(store: Store) -> str:
     return (scanner_document(store) or {}).get("optics", DEFAULT_OPTICS)
 
 
-def layout_of(scanner: "Scanner | None") -> dict[str, Any]:
+def layout_of(scanner: "FileLayout | None") -> dict[str, Any]:
     """Return the keys of a profile that say how files are read, where they are not the default."""
     from fsdist.profile.layout import FileLayout
 

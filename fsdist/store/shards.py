@@ -9,6 +9,7 @@ import json
 import math
 import os
 import struct
+import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -91,7 +92,7 @@ class Span(NamedTuple):
 
     def announce(self, store: Store) -> None:
         """Have the operating system start to fetch it from a disk."""
-        if hasattr(os, "posix_fadvise"):
+        if sys.platform == "linux":
             with suppress(OSError), open(store.path(self.shard.file), "rb", buffering=0) as file:
                 os.posix_fadvise(file.fileno(), self.start, self.size, os.POSIX_FADV_WILLNEED)
 

@@ -22,10 +22,10 @@ def slab_rows(shape: tuple[int, ...], dtype: np.dtype | str) -> int:
     return min(math.ceil(shape[0] / slab_count / BAND) * BAND, int(shape[0]))
 
 
-def plan_volume(scan: str, origin: str, shape: tuple[int, ...], dtype: np.dtype) -> Shard:
+def plan_volume(scan: str, origin: str, shape: tuple[int, ...], dtype: np.dtype | str) -> Shard:
     """Choose a volume's place and slabs. Another `origin` never overwrites this one."""
     key = f"{VOLUMES}/{scan_key(scan)}-{digest_of(origin)}"
-    return Shard(key, tuple(map(int, shape)), dtype.name, slab_rows(shape, dtype))
+    return Shard(key, tuple(map(int, shape)), np.dtype(dtype).name, slab_rows(shape, dtype))
 
 
 def volume_row(shard: Shard) -> dict[str, object]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from fsdist.variables import extraction, liveness, prints, scans, screening
+from fsdist.variables.variable import Variable
 
 GROUPS = {
     "Every scan": scans.VARIABLES,
@@ -44,6 +45,11 @@ def always_present(kind: str) -> list[str]:
     own = screening.VARIABLES if kind == "oct" else prints.VARIABLES
     names = [variable.name for variable in (*scans.VARIABLES, *own) if variable.kind != "map"]
     return names if kind == "oct" else [*names, "liveness", "prediction"]
+
+
+def built_in_maps(kind: str) -> list[Variable]:
+    own = screening.VARIABLES + extraction.VARIABLES if kind == "oct" else prints.VARIABLES
+    return [variable for variable in own if variable.kind == "map"]
 
 
 def taken_names(kind: str) -> set[str]:

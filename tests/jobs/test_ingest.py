@@ -13,13 +13,7 @@ from fsdist.store.folder import Store
 from fsdist.store.scanners import stored_scanner
 from fsdist.store.table import read_table
 from tests.scans import SCANNER, shard_of, write_ridges
-
-
-def save(file, seed, shape=(7, 5, 4), dtype=np.uint8):
-    file.parent.mkdir(parents=True, exist_ok=True)
-    volume = np.random.default_rng(seed).uniform(0, 255, shape).astype(dtype)
-    np.save(file, volume)
-    return volume
+from tests.scans import save_volume as save
 
 
 def stored(store, scan):

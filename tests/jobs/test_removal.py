@@ -6,19 +6,7 @@ from PIL import Image
 import fsdist
 from fsdist.store.digests import scan_key
 from fsdist.store.table import read_table
-from tests.scans import SCANNER, screened, write_ridges
-
-
-def traces(store, *needles):
-    """Return the files of a store that hold any of these bytes, or are named after them."""
-
-    def content(file):
-        if ".parquet" in file.suffixes:
-            return pd.read_parquet(file).to_csv().encode()
-        return file.read_bytes() + bytes(file.relative_to(store))
-
-    files = [file for file in store.rglob("*") if file.is_file() and "removals" not in file.parts]
-    return [file for file in files if any(needle in content(file) for needle in needles)]
+from tests.scans import SCANNER, screened, traces, write_ridges
 
 
 def test_a_removed_volume_leaves_no_trace_and_spares_the_others(tmp_path, six_volumes, client):

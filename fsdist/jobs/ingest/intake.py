@@ -3,6 +3,7 @@
 import shutil
 import unicodedata
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -60,6 +61,7 @@ class Intake:
         self._marks = self._marks_on_names()
         self.scans = self.listed if self.restore else self.listed.drop(list(self._marks))
         self._recorded: list[pd.Series] = []
+        self._remarks: dict[str, list[str]] = defaultdict(list)
         if self._marks and not self.restore:
             self.summary.lists[_LEFT_OUT] = list(self._marks)
         if self.listing.passed_over:
@@ -103,6 +105,10 @@ class Intake:
         description.record(self.contents, done, renew=False)
         self.run.execute(self.store, job, self.summary, self.settings)
         self._note_overtaken()
+        for note, (first, *others) in self._remarks.items():
+            self.summary.notes.append(
+                f"{first}{f' and {len(others):,} more' * bool(others)}: {note}"
+            )
         again = todo.difference(new).difference(list(self.summary.failed))
         description.record(self.contents, again, renew=True)
         self.run.changed(self.store)
@@ -158,6 +164,9 @@ class Intake:
         rows = self._without_clashes(rows, records.news())
         # A file that has gone bad must not cost the store its good copy.
         rows = rows[~(rows["_error"].notna() & is_among(rows.index, self._stored.index))]
+        for scan, notes in rows.reindex(columns=["_notes"])["_notes"].dropna().items():
+            for note in notes.splitlines():
+                self._remarks[note].append(scan)
         keeps, displaces = (_flags(rows, name) for name in ("_keeps", "_displaces"))
         if displaces.any():
             self._make_way(rows.index[displaces])
@@ -168,7 +177,9 @@ class Intake:
         }
         kept = self._stored.loc[rows.index[keeps]]
         records.amend(kept.assign(**origin) if len(kept) else kept)
-        rows = rows.drop(columns=["_keeps", "_displaces"], errors="ignore").assign(**origin)[~keeps]
+        rows = rows.drop(columns=["_keeps", "_displaces", "_notes"], errors="ignore").assign(
+            **origin
+        )[~keeps]
         rows = rows.assign(_copy=uuid.uuid4().hex, **({"_restored": True} if self.restore else {}))
         self._mark_copies_of_removed(rows)
         records.append(new_rows(rows, self.contents.rows(INGEST)))

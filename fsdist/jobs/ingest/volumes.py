@@ -1,6 +1,7 @@
 """The job that stores OCT volumes."""
 
 import json
+from contextlib import suppress
 from typing import Unpack
 
 import pandas as pd
@@ -9,23 +10,36 @@ from fsdist.errors import FsdistError
 from fsdist.jobs.annotation import matched_rows
 from fsdist.jobs.ingest.describing import Description
 from fsdist.jobs.ingest.intake import Intake
-from fsdist.jobs.ingest.voxels import VOLUMES_AT_ONCE, store_volumes
+from fsdist.jobs.ingest.voxels import VOLUMES_AT_ONCE, Reading, store_volumes
 from fsdist.jobs.profiles import change_profile, remembered_profile
 from fsdist.locations import Location
 from fsdist.profile.layout import FileLayout
-from fsdist.profile.scanner import BUILT_IN, PAPER_SHAPE, Scanner, load_scanner
-from fsdist.readers.discovery.listing import find_volumes
+from fsdist.profile.scanner import (
+    BUILT_IN,
+    PAPER_SHAPE,
+    Scanner,
+    load_layout,
+    load_scanner,
+    scanner_from_header,
+)
+from fsdist.readers.discovery.listing import Listing, find_volumes
+from fsdist.readers.volumes import first_voxel_um
 from fsdist.runtime.graphs import FAN_OUT_BYTES
 from fsdist.runtime.runs import Run, RunOptions, takes_run_options
 from fsdist.runtime.summary import Summary
 from fsdist.runtime.tasks import task
+from fsdist.store.contents import Contents
 from fsdist.store.folder import Store
-from fsdist.store.scanners import layout_of, optics_of
+from fsdist.store.scanners import DEFAULT_OPTICS, layout_of, optics_of
 from fsdist.store.table import shape_text
 from fsdist.store.volumes import SLAB_BYTES
 
 _BATCH_SCANS, _BATCH_BYTES = 64, 2**28  # what a kill can cost: about a second
 _FEW_HEADERS = 2000  # read before a cluster would have started
+_FROM_HEADER = (
+    "The voxel size is that of the files' headers. Whether there is a cover glass is a guess, "
+    "which `fsdist inspect` checks."
+)
 
 
 @takes_run_options
@@ -74,27 +88,26 @@ def ingest_oct(
     """
     with Run(**options) as run:
         target = Store.open_or_plan(store, "oct")
-        if scanner is None:
-            profile = remembered = run.contents(target).scanner
-        else:
-            remembered = remembered_profile(run, target)
-            profile = _with_thresholds(load_scanner(scanner), remembered)
-        settings = layout_of(profile)
-        listing = find_volumes(source, FileLayout.model_validate(settings))
+        remembered = remembered_profile(run, target) if scanner else run.contents(target).scanner
+        layout = load_layout(scanner or remembered or BUILT_IN[DEFAULT_OPTICS])
+        settings, listing = layout_of(layout), find_volumes(source, layout)
+        profile, from_header = _profile(run.contents(target), scanner, remembered, listing, layout)
         intake = Intake(run, target, listing, settings, restore, replace, in_place, prefix)
         if profile is not None:
             _require_one_scanner(intake, remembered, profile)
         given = []
         if metadata is not None:
             given = [matched_rows(metadata, intake.listed.tolist(), listing.root, intake.summary)]
-        voxel_um = profile.voxel_um.model_dump() if profile else None
+        if from_header and profile != remembered:
+            intake.summary.notes.append(_FROM_HEADER)
+        reading = Reading(json.dumps(settings), profile, from_header)
         # No decoder reads the header of such a file, so nothing can crash the command.
         only_headers = in_place and all(one.url.endswith(".npy") for one in listing.inputs)
         summary = intake.take_in(
-            lambda batch: task(target, store_volumes, json.dumps(settings), voxel_um, batch)(),
+            lambda batch: task(target, store_volumes, reading, batch)(),
             Description(given),
             where,
-            prepare=lambda: change_profile(run, target, profile) if profile else None,
+            prepare=lambda: change_profile(run, target, profile, from_header) if profile else None,
             memory=lambda arrival: min(4 * VOLUMES_AT_ONCE * arrival.size, 10 * SLAB_BYTES),
             batch_scans=_BATCH_SCANS,
             batch_bytes=2**62 if in_place else _BATCH_BYTES,
@@ -108,6 +121,25 @@ def ingest_oct(
                 "profile for yours, which `fsdist screen --scanner` takes."
             )
         return summary
+
+
+def _profile(
+    contents: Contents,
+    given: Scanner | Location | None,
+    remembered: Scanner | None,
+    listing: Listing,
+    layout: FileLayout,
+) -> tuple[Scanner | None, bool]:
+    """Return the profile to use, and whether its voxel size is only that of a header."""
+    if given is None and remembered is not None:
+        return remembered, contents.profile.get("from_header", False)
+    if given is not None:
+        with suppress(FsdistError):  # it may leave the voxel size to the headers
+            return _with_thresholds(load_scanner(given), remembered), False
+    header = first_voxel_um(listing.inputs, layout)
+    if given is not None:
+        return _with_thresholds(load_scanner(given, header), remembered), True
+    return (scanner_from_header(header), True) if header else (None, False)
 
 
 def _with_thresholds(profile: Scanner, remembered: Scanner | None) -> Scanner:

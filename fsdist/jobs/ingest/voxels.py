@@ -5,10 +5,12 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import partial
+from typing import NamedTuple
 
 from fsdist.errors import ScanError
 from fsdist.jobs.ingest.arrivals import KEEP, Arrival, Namesake
 from fsdist.profile.layout import FileLayout
+from fsdist.profile.scanner import Scanner, contradiction
 from fsdist.readers.volumes import Volume, open_volume
 from fsdist.runtime.tasks import attempt
 from fsdist.store.digests import bytes_of, content_hasher, digest_of_array
@@ -21,13 +23,23 @@ from fsdist.store.volumes import plan_volume, slab_rows, volume_row, write_volum
 VOLUMES_AT_ONCE = 2  # so that the source is read while the store is written
 
 
-def store_volumes(
-    store: Store, layout: str, voxel_um: dict[str, float] | None, batch: list[Arrival]
-) -> list[Row]:
-    """Return a row of the catalog for each arrival. `layout` is a `FileLayout` as JSON."""
+class Reading(NamedTuple):
+    """How the volumes of one ingest are to be taken."""
+
+    layout: str
+    """A `FileLayout` as JSON."""
+    profile: Scanner | None
+    from_header: bool
+    """Whether the profile's voxel size is only that of a header, and so wins over no other."""
+
+
+def store_volumes(store: Store, reading: Reading, batch: list[Arrival]) -> list[Row]:
+    """Return a row of the catalog for each arrival."""
 
     def row(arrival: Arrival) -> Row:
-        return attempt(arrival.scan, _volume_row, store, layout, voxel_um, arrival)
+        notes: list[str] = []
+        made = attempt(arrival.scan, _volume_row, store, reading, arrival, notes)
+        return made | {"_notes": "\n".join(notes)} if notes and "_error" not in made else made
 
     with ThreadPoolExecutor(VOLUMES_AT_ONCE) as pool:
         return list(pool.map(row, batch))
@@ -67,12 +79,16 @@ def _could_continue(volume: Volume, stored: Namesake) -> bool:
     return alike and volume.shape[0] >= stored.shape[0]
 
 
-def _volume_row(
-    store: Store, layout: str, voxel_um: dict[str, float] | None, arrival: Arrival
-) -> Row:
-    stored = arrival.namesake
+def _volume_row(store: Store, reading: Reading, arrival: Arrival, notes: list[str]) -> Row:
+    stored, (layout, profile, from_header) = arrival.namesake, reading
+    voxel_um = profile.voxel_um.model_dump() if profile else None
     opened = partial(open_volume, arrival.input, FileLayout.model_validate_json(layout))
     with opened() as volume:
+        notes += volume.notes
+        if profile and (differing := contradiction(profile, volume.voxel_um)):
+            if from_header:
+                raise ScanError(f"{differing}, as other files do. Give it a store of its own.")
+            notes.append(f"{differing}. The profile is used.")
         if stored and not _could_continue(volume, stored):
             arrival.admitted({}, continues=False)  # before any voxel is read
         if arrival.in_place:

@@ -1,0 +1,1 @@
+"""What a store holds, as lazy arrays with labels, for analysts' own code."""

@@ -1,0 +1,148 @@
+"""Stored volumes and prints."""
+
+import unicodedata
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from fsdist.arrays.lazy import lazy_rows, padded
+from fsdist.errors import FsdistError, ScanError
+from fsdist.locations import Location
+from fsdist.runtime.reading import read_each, read_rows
+from fsdist.store.contents import Contents
+from fsdist.store.folder import Store
+from fsdist.store.scans import Scan, stored_scans
+from fsdist.store.shards import Shard
+from fsdist.store.table import as_array, table_of
+from fsdist.store.volumes import slab_rows
+from fsdist.variables import attributes
+
+_UM_AN_INCH = 25_400
+_WHITE = np.uint8(255)
+
+
+def open_volume(store: Location, scan: str) -> xr.DataArray:
+    """Return a stored volume as a lazy array. Each slab is checked as it is read.
+
+    Parameters
+    ----------
+    store : path or URL
+        A store of OCT volumes.
+    scan : str
+        The volume's name.
+
+    Returns
+    -------
+    DataArray
+        With axes (y, x, z), backed by dask. The coordinates are in µm, or in voxels if the store
+        has no profile for it.
+
+    Examples
+    --------
+    >>> np.save("finger.npy", np.ones((6, 5, 4), np.uint8))
+    >>> _ = fsdist.ingest_oct("finger.npy", "store", scanner="zjut-eifd")
+    >>> volume = fsdist.open_volume("store", "finger")
+    >>> int(volume.sel(y=slice(0, 10)).sum())
+    40
+    """
+    return volume_in(Contents(Store.open(store, "oct")), scan)
+
+
+def open_prints(store: Location, where: str | None = None) -> xr.DataArray:
+    """Return stored prints as one lazy array. Each print is checked as it is read.
+
+    Parameters
+    ----------
+    store : path or URL
+        A store of prints.
+    where : str, optional
+        An SQL condition that chooses the prints. Inputs that could not be read are left out.
+
+    Returns
+    -------
+    DataArray
+        With axes (scan, y, x), backed by dask, and padded with white to the largest print. `rows`,
+        `columns` and `ppi` give each print's own size. `y` and `x` are in µm if all have one
+        resolution, and else in pixels.
+
+    Examples
+    --------
+    >>> _ = fsdist.write_prints("files", subjects=1, frames=1, resolutions=[500])
+    >>> _ = fsdist.ingest_prints("files", "store", ppi=500)
+    >>> fsdist.open_prints("store", "label = 'live'").dims
+    ('scan', 'y', 'x')
+    """
+    contents = Contents(Store.open(store, "prints"))
+    rows = contents.readable
+    rows = rows[rows.index.isin(chosen_scans(contents, where))] if where is not None else rows
+    scans = list(stored_scans(rows))
+    sizes = np.array([scan.shape for scan in scans], int).reshape(-1, 2)
+    shape = tuple(map(int, sizes.max(axis=0, initial=0)))
+    pixels = lazy_rows(
+        partial(_prints, contents.store, scans, shape), (len(scans), *shape), "uint8"
+    )
+    ppi = rows["_ppi"].to_numpy(float)
+    pitch = _UM_AN_INCH / ppi[0] if len(ppi) and (ppi == ppi[0]).all() else None
+    coords = {
+        "scan": ("scan", as_array(rows.index), attributes("scan")),
+        "ppi": ("scan", ppi, attributes("ppi")),
+        "rows": ("scan", sizes[:, 0]),
+        "columns": ("scan", sizes[:, 1]),
+        **{axis: _axis(axis, size, pitch, "pixel") for axis, size in zip("yx", shape, strict=True)},
+    }
+    return xr.DataArray(pixels, coords, ("scan", "y", "x"), "pixels")
+
+
+def chosen_scans(contents: Contents, where: str | None) -> pd.Index:
+    if where is None:
+        return contents.ingested.index
+    from fsdist.store.selection import select
+
+    return select(table_of(contents), where).index
+
+
+def volume_in(contents: Contents, name: str) -> xr.DataArray:
+    from fsdist.profile.scanner import PAPER_SHAPE, scanner_for
+
+    scan = _named(contents, name)
+    rows = scan.place.chunk_rows if isinstance(scan.place, Shard) else _source_rows(scan)
+    voxels = lazy_rows(partial(read_rows, contents.store, scan), scan.shape, scan.dtype, rows)
+    voxel_um = {}
+    if contents.scanner or scan.shape == PAPER_SHAPE:
+        voxel_um = scanner_for(scan.shape, contents.scanner).voxel_um.model_dump()
+    coords = {
+        axis: _axis(axis, size, voxel_um.get(axis), "voxel")
+        for axis, size in zip("yxz", scan.shape, strict=True)
+    }
+    described = {"scan": scan.scan} | ({"voxel_um": list(voxel_um.values())} if voxel_um else {})
+    return xr.DataArray(voxels, coords, ("y", "x", "z"), "voxels", described)
+
+
+def _source_rows(scan: Scan) -> int:
+    """A file that must be decoded from its start is one chunk, or each would decode it again."""
+    from fsdist.runtime.sources import SourceReader
+
+    return slab_rows(scan.shape, scan.dtype) if SourceReader(scan).seeks() else scan.shape[0]
+
+
+def _named(contents: Contents, name: str) -> Scan:
+    spellings = (name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD")))
+    found = [spelling for spelling in spellings if spelling in contents.ingested.index]
+    if not found:
+        raise FsdistError(f"{contents.store.url} has no scan {name}.")
+    row = contents.ingested.loc[found[:1]]
+    if row["_error"].notna().any():
+        raise ScanError(f"{name} could not be ingested: {row['_error'].iloc[0]}")
+    return next(stored_scans(row))
+
+
+def _axis(name: str, size: int, pitch_um: float | None, element: str) -> xr.Variable:
+    places = np.arange(size) * (pitch_um or 1)
+    return xr.Variable(name, places, {"units": "µm" if pitch_um else element})
+
+
+def _prints(store: Store, scans: list[Scan], shape: tuple[int, ...], rows: range) -> np.ndarray:
+    readings = read_each(store, scans[rows.start : rows.stop])
+    return padded([pixels for each in readings for _, pixels in each.slabs], shape, _WHITE)
