@@ -3,18 +3,10 @@
 import re
 from pathlib import Path
 
-from fsdist.variables import extraction, liveness, prints, scans, screening
+from fsdist.variables import GROUPS
 
 ROOT = Path(__file__).parent.parent
 VARIABLES_PAGE = ROOT / "docs/variables.md"
-GROUPS = {
-    "Every scan": scans.VARIABLES,
-    "Metadata that fsdist uses": scans.METADATA,
-    "`screen`": screening.VARIABLES,
-    "`extract`": extraction.VARIABLES,
-    "`features`": prints.VARIABLES,
-    "`detect`": liveness.VARIABLES,
-}
 
 
 def variables_page():

@@ -143,7 +143,7 @@ class Contents:
         header = self.ingested.get("_header_ppi", float("nan"))
         given = pd.Series(columns.get("ppi"), index=columns.index, dtype=float)
         ppi = given.fillna(header).astype(float)
-        return pd.DataFrame(dict(columns.items()) | {"ppi": ppi}, copy=False)
+        return pd.DataFrame(dict(columns.items()) | {"ppi": ppi})
 
     @cached_property
     def profile(self) -> Document:

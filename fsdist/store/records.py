@@ -172,8 +172,6 @@ class Records:
     def _write(self, rows: pd.DataFrame) -> str:
         if not self.writes:
             self.store.create()
-        self.writes += 1
-        self.is_unmerged = True
         sink = pa.BufferOutputStream()
         table = pa.Table.from_pandas(rows.reset_index(names="scan"), preserve_index=False)
         pq.write_table(table.replace_schema_metadata(), sink)
@@ -181,7 +179,7 @@ class Records:
         key = f"{self.folder}/{time.time_ns()}-{uuid.uuid4().hex[:8]}{_ending(content)}"
         self.store.write(key, content)
         self.store.write(key + TWIN, content)
-        self._files[key] = rows
+        self._files[key], self.writes, self.is_unmerged = rows, self.writes + 1, True
         return key
 
     def _merge(
@@ -255,4 +253,4 @@ def _with_plain_types(rows: pd.DataFrame) -> pd.DataFrame:
     for name in rows.columns[rows.dtypes == "object"].difference(_BOOKKEEPING):
         kind = pd.api.types.infer_dtype(rows[name])
         plain[name] = rows[name].astype(_PLAIN_TYPES.get(kind, "str"))
-    return pd.DataFrame(dict(rows.items()) | plain, copy=False) if plain else rows.copy(deep=False)
+    return pd.DataFrame(dict(rows.items()) | plain) if plain else rows.copy(deep=False)

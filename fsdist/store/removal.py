@@ -8,7 +8,7 @@ again afterwards, and erases what they may have put back, so runs need no lock.
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -21,6 +21,7 @@ from fsdist.store.contents import REMOVALS, Contents
 from fsdist.store.digests import scan_key
 from fsdist.store.folder import FILES_AT_ONCE, Store
 from fsdist.store.packs import Packed, Places
+from fsdist.store.pairs import erase_pairs, read_blocks, seated
 from fsdist.store.records import as_rows
 from fsdist.store.scans import each_row
 from fsdist.store.shards import (
@@ -58,6 +59,7 @@ def has_remains(contents: Contents) -> bool:
     return bool(keys) and bool(
         has_removed_rows(contents)
         or volumes_of(store, keys)
+        or any(seat.key in keys for _, _, seat in seated(read_blocks(store)))
         or any(owners and keys & owners.keys() for owners in _owners_of_packs(store).values())
     )
 
@@ -78,7 +80,17 @@ def erase_marked(contents: Contents) -> None:
             _blank(contents, key)
         for key in volumes_of(store, keys):
             delete_array(store, key)
+        erase_pairs(store, keys)
         store.sweep_unfinished()
+
+
+def discard_arrays(contents: Contents, rows: pd.DataFrame) -> None:
+    """Erase the voxels and pixels of rows that will not be recorded."""
+    for row in each_row(rows):
+        if "_volume" in row:
+            delete_array(contents.store, row["_volume"])
+        elif "_pack" in row:
+            _blank(contents, row["_pack"], also={scan_key(row["scan"])})
 
 
 def _steps(contents: Contents) -> list[str]:
@@ -110,7 +122,7 @@ def _document(store: Store, key: str) -> tuple[Shard, _Owners] | None:
         return None
 
 
-def _blank(contents: Contents, key: str) -> None:
+def _blank(contents: Contents, key: str, also: Set[str] = frozenset()) -> None:
     store = contents.store
     shard, owners = _document(store, key) or (None, {})
     # The records have a checksum, and know of every scan that still needs this array.
@@ -119,7 +131,8 @@ def _blank(contents: Contents, key: str) -> None:
         for row in each_row(rows[rows["_pack"] == key]):
             shard = Packed.of(row).shard
             owners[scan_key(row["scan"])] = json.loads(row["_arrays"])
-    owners = {owner: own for owner, own in owners.items() if owner not in contents.removed_keys}
+    unwanted = contents.removed_keys | also
+    owners = {owner: own for owner, own in owners.items() if owner not in unwanted}
     if shard is None or not owners:
         delete_array(store, key)
         return

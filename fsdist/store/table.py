@@ -46,7 +46,7 @@ def table_of(contents: Contents) -> pd.DataFrame:
         table["accepted"] &= fit
     statuses = pd.array(["pending", "ok", "failed"], dtype="str")
     table["status"] = statuses.take(np.where(reason.notna(), 2, measured))
-    return pd.DataFrame(table | _metadata(contents), catalog.index, copy=False).rename_axis("scan")
+    return pd.DataFrame(table | _metadata(contents), catalog.index).rename_axis("scan")
 
 
 def _with_current_verdicts(contents: Contents, rows: pd.DataFrame) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fsdist.variables import extraction, liveness, prints, scans, screening
+from fsdist.variables import extraction, liveness, matching, prints, scans, screening
 from fsdist.variables.variable import Variable
 
 GROUPS = {
@@ -13,6 +13,7 @@ GROUPS = {
     "`extract`": extraction.VARIABLES,
     "`features`": prints.VARIABLES,
     "`detect`": liveness.VARIABLES,
+    "`audit`": matching.VARIABLES,
 }
 VARIABLES = {variable.name: variable for group in GROUPS.values() for variable in group}
 _METADATA = {variable.name: variable for variable in scans.METADATA}

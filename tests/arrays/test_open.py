@@ -91,7 +91,7 @@ def test_plain_zarr_and_xarray_open_any_scan_by_name(prints, extracted, six_volu
     source, store = prints
     place = xr.load_dataset(store / "results.nc", group="arrays").sel(scan="q11")
     stack = zarr.open_array(store / place["array"].item())
-    assert (stack.metadata.dimension_names, len(stack) > 1) == (("scan", "y", "x"), True)
+    assert (stack.metadata.dimension_names, stack.shape[0] > 1) == (("scan", "y", "x"), True)
     np.testing.assert_array_equal(stack[place["position"].item()], Image.open(source / "q11.png"))
 
     place = xr.load_dataset(extracted / "results.nc", group="arrays").sel(scan="v04")

@@ -27,7 +27,7 @@ def test_a_batch_with_a_bad_scan_ends_with_its_summary_and_status_1(tmp_path, fs
     assert "bad\\x1b[2J: " in ingest.stdout
     assert "\x1b" not in ingest.stdout + ingest.stderr
     screen = fsdist_command("screen", store, "--json")
-    assert screen.returncode == 1
+    assert screen.returncode == 0  # the unreadable file is no failure of this step
     assert json.loads(screen.stdout)["scans"] == 1
     assert "screen: 1/1" in screen.stderr
     status = json.loads(fsdist_command("status", store, "--json").stdout)

@@ -65,15 +65,15 @@ def test_verify_finds_damage_anywhere_and_the_steps_mend_it(tmp_path, six_volume
     assert not fsdist.verify(tmp_path).failed
 
 
-def test_a_damaged_pack_fails_its_own_prints_and_is_mended(tmp_path, client):
+def test_a_damaged_print_fails_alone_and_is_mended(tmp_path, client):
     source, store = write_ridges(tmp_path / "source", 16), tmp_path / "store"
     fsdist.ingest_prints(source, store, ppi=500, client=client)
     shutil.copytree(store, tmp_path / "intact")
     fsdist.features(tmp_path / "intact", client=client)
-    packs = list(store.glob("packs/ingest/*/c.0"))
+    packs = list(store.glob("prints/*/c.0.0.0"))
     flip_bit(packs[0])
     failed = fsdist.features(store, client=client).failed
-    assert len(failed) == 16 / len(packs) < 16
+    assert len(failed) == 1
     assert fsdist.verify(store).failed.keys() == failed.keys()
     assert fsdist.ingest_prints(source, store, client=client).scans == len(failed)
     fsdist.features(store, client=client)

@@ -6,7 +6,9 @@ import pytest
 from s3fs import S3FileSystem
 
 import fsdist
+from fsdist.runtime.tasks import attempt
 from fsdist.store.folder import Store
+from fsdist.store.shards import Shard, read_chunk
 from fsdist.store.table import read_table
 from testbed.servers import SECRET, Proxy, aws_variables, free_port
 from tests.scans import SCANNER, screened, write_ridges
@@ -39,7 +41,9 @@ def test_a_source_and_a_store_on_s3_give_the_table_of_a_folder(s3, six_volumes, 
         fsdist_command("ingest", "oct", f"{s3}/source", store, "--scanner", SCANNER).returncode == 0
     )
     assert fsdist_command("screen", store, "--workers", 2).returncode == 0
-    pd.testing.assert_frame_equal(read_table(store), six_volumes[1])
+    table = read_table(store)
+    assert table.pop("source_file")["v01"] == f"{s3}/source/v01.npy"
+    pd.testing.assert_frame_equal(table, six_volumes[1].drop(columns="source_file"))
     assert not fsdist.verify(store).failed
     fsdist.remove(store, ["v01"])
     files = S3FileSystem(use_listings_cache=False).cat(store, recursive=True, on_error="omit")
@@ -74,7 +78,7 @@ def test_a_listing_of_several_pages_is_read_whole(s3, tmp_path, client, proxy, b
     S3FileSystem().pipe({f"{s3}/source/{number}.png": image for number in range(1010)})
     fsdist.ingest_prints(f"{s3}/source", f"{s3}/store", ppi=500, client=client)
     assert set(read_table(f"{s3}/store").index) == {str(number) for number in range(1010)}
-    assert len(Store.open(f"{s3}/store").keys("packs/ingest")) < 20
+    assert len(Store.open(f"{s3}/store").keys("prints")) < 20
 
     assert "1,010 pending" in by_proxy("status", f"{s3}/store").stdout
     assert "1,010 up to date" in by_proxy("ingest", "prints", f"{s3}/source", f"{s3}/store").stdout
@@ -104,3 +108,12 @@ def test_a_store_out_of_reach_gives_one_line(
     assert run.returncode == 2
     assert cause in line
     assert "wrong-secret" not in line
+
+
+def test_a_worker_at_another_endpoint_calls_nothing_damaged(s3):
+    elsewhere, shard = (
+        Store("s3://no-such-bucket/store", "oct"),
+        Shard("volumes/a", (3,) * 3, "u1", 3),
+    )
+    with pytest.raises(fsdist.FsdistError, match="same AWS_ENDPOINT_URL"):
+        attempt("a", read_chunk, elsewhere, shard, 0)

@@ -38,7 +38,12 @@ def test_a_number_a_text_a_flag_and_an_array_reach_every_view(store, client, tmp
     def describe(volume):
         volume += 1  # it is the function's own
         level = volume.mean()
-        return {"mean": level, "word": f"v{level}", "even": level % 2 == 0, "top": volume.max(2)}
+        return {
+            "mean": level,
+            "word": f"v{level}",
+            "even": level % 2 == 0,
+            "top": volume.max(2) * 9,
+        }
 
     fsdist.apply(store, describe, client=client)
     results = fsdist.open_results(store, maps=True)
@@ -47,7 +52,7 @@ def test_a_number_a_text_a_flag_and_an_array_reach_every_view(store, client, tmp
     assert fsdist.query(store, "SELECT scan FROM scans WHERE even")["scan"].tolist() == ["v1", "v3"]
     assert set(results["status"].values) == {"pending"}  # still with no verdict
     fsdist.remove(store, ["v2"])
-    assert traces(store, b"v3.0", np.full((9, 4), 3, np.uint8).tobytes()) == []
+    assert traces(store, b"v3.0", np.full((9, 4), 27, np.uint8).tobytes()) == []
 
 
 def test_it_resumes_and_one_failure_stops_nothing(store, client):

@@ -70,10 +70,6 @@ def _dataset(contents: Contents, table: pd.DataFrame, maps: bool) -> xr.Dataset:
     from fsdist.arrays.results import as_dataset
 
     results = as_dataset(contents, table, maps)
-    # A map that no scan has would give netCDF a second axis without an end.
-    results = results.drop_dims(
-        [d for d, size in results.sizes.items() if not size and d != "scan"]
-    )
     if table.empty:  # or text with no rows would be written as numbers
         for variable in results.data_vars.values():
             if variable.dtype == object:

@@ -24,11 +24,12 @@ from fsdist.store.contents import INGEST, REMOVALS
 from fsdist.store.digests import digest_of, scan_key
 from fsdist.store.folder import Store
 from fsdist.store.records import as_rows, new_rows
-from fsdist.store.removal import mark_removed
+from fsdist.store.removal import discard_arrays, mark_removed
 from fsdist.store.runs import read_runs
 from fsdist.store.scans import each_row
 
 _LEFT_OUT = "Left out, since they were removed (see --restore)"
+_WAS_REMOVED = "its file now holds a scan that was removed (see --restore). The stored one stays."
 
 
 @dataclass
@@ -58,6 +59,7 @@ class Intake:
         self.listed = pd.Index(list(self.inputs), dtype="str", name="scan")
         ingested = self.contents.ingested
         self._stored = ingested[ingested["_error"].isna()]
+        self._removed_contents = self.contents.removals["_digest"].dropna()
         self._marks = self._marks_on_names()
         self.scans = self.listed if self.restore else self.listed.drop(list(self._marks))
         self._recorded: list[pd.Series] = []
@@ -162,6 +164,7 @@ class Intake:
     def _record(self, rows: pd.DataFrame) -> None:
         records = self.contents.records(INGEST)
         rows = self._without_clashes(rows, records.news())
+        rows = self._without_removed(rows)
         # A file that has gone bad must not cost the store its good copy.
         rows = rows[~(rows["_error"].notna() & is_among(rows.index, self._stored.index))]
         for scan, notes in rows.reindex(columns=["_notes"])["_notes"].dropna().items():
@@ -181,7 +184,6 @@ class Intake:
             **origin
         )[~keeps]
         rows = rows.assign(_copy=uuid.uuid4().hex, **({"_restored": True} if self.restore else {}))
-        self._mark_copies_of_removed(rows)
         records.append(new_rows(rows, self.contents.rows(INGEST)))
         self._recorded.append(rows.reindex(columns=["_digest"])["_digest"].dropna())
 
@@ -192,16 +194,20 @@ class Intake:
         heading = "Replaced by a different scan, with their metadata"
         self.summary.lists.setdefault(heading, []).extend(scans.tolist())
 
-    def _mark_copies_of_removed(self, rows: pd.DataFrame) -> None:
-        """Have the run erase a removed scan that came under a new name. A stored twin stays."""
+    def _without_removed(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Keep out a removed scan that comes under another name. A stored twin of it stays."""
         if self.restore or "_digest" not in rows:
-            return
+            return rows
         digests = rows["_digest"].dropna()
-        digests = digests[digests.isin(self.contents.removals["_digest"])]
+        digests = digests[digests.isin(self._removed_contents)]
         digests = digests[digests != self._stored["_digest"].reindex(digests.index)]
-        if len(digests):
-            mark_removed(self.contents, digests.index, digests)
-            self.summary.lists.setdefault(_LEFT_OUT, []).extend(digests.index.tolist())
+        taken = digests.index.intersection(self._stored.index)
+        self.summary.failed |= dict.fromkeys(taken, _WAS_REMOVED)
+        discard_arrays(self.contents, rows.loc[taken])
+        if len(new := digests.index.difference(taken)):
+            mark_removed(self.contents, new, digests)  # so the run erases them as it ends
+            self.summary.lists.setdefault(_LEFT_OUT, []).extend(new.tolist())
+        return rows.drop(taken)
 
     def _without_clashes(self, rows: pd.DataFrame, news: pd.DataFrame) -> pd.DataFrame:
         """Leave alone what another ingest has stored since this one began."""
