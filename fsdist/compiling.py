@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast, overload
@@ -14,7 +14,8 @@ from numba.core.registry import cpu_target
 from numba.extending import is_jitted
 
 import fsdist
-from fsdist.kernel_cache import cache_folder, give_notice
+from fsdist.compiling_ahead import compile_ahead
+from fsdist.kernel_cache import cache_folder, give_notice, is_in_command
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -66,6 +67,10 @@ class _OnlyLoading(event.Listener):
         pass
 
 
+def _only_loading(compiled: Any) -> AbstractContextManager[Any]:
+    return event.install_listener("numba:compile", _OnlyLoading(compiled))
+
+
 def _load_or_compile(compiled: Any, compile: Callable[[Any], Any], signature: Any) -> Any:
     # Numba's lock comes first, or two threads could each hold one lock and wait for the other.
     with global_compiler_lock:
@@ -74,13 +79,14 @@ def _load_or_compile(compiled: Any, compile: Callable[[Any], Any], signature: An
         if compiled.stats.cache_path is None:
             _keep_in(folder, compiled)
         # Loading takes no turn, so that a hundred workers can load at once.
-        with (
-            suppress(_NotCachedError),
-            event.install_listener("numba:compile", _OnlyLoading(compiled)),
-        ):
+        with suppress(_NotCachedError), _only_loading(compiled):
             return compile(signature)
         with _turn(folder / f"{compiled.py_func.__qualname__}.lock"):
-            give_notice()
+            with suppress(_NotCachedError), _only_loading(compiled):
+                return compile(signature)
+            if is_in_command():
+                give_notice()
+                compile_ahead(compiled.py_func.__module__.rpartition(".")[0])
             with suppress(OSError):
                 return compile(signature)
             return compile(signature)  # It could not be saved, as on a full disk, but is at hand.

@@ -40,9 +40,13 @@ def announce_compiling() -> None:
     os.environ[_COMMAND] = uuid.uuid4().hex
 
 
+def is_in_command() -> bool:
+    return _COMMAND in os.environ
+
+
 def give_notice() -> None:
     """Say that kernels are compiling, unless a process of this command has said so."""
-    command, folder = os.environ.pop(_COMMAND, None), cache_folder()
+    command, folder = os.environ.get(_COMMAND), cache_folder()
     if command and folder:
         last = folder / "last-notice"
         with suppress(OSError):

@@ -1,11 +1,14 @@
 import os
+import pkgutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+import fsdist
 from fsdist import kernel_cache
+from fsdist.compiling_ahead import LATER_KERNELS
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it has no modes")
 
@@ -80,3 +83,9 @@ def test_a_link_or_another_users_folder_is_not_used(tmp_path, first_of, monkeypa
     assert first_of(tmp_path / "theirs") == Path(tmp_path / "theirs")
     monkeypatch.setattr(os, "getuid", lambda: tmp_path.stat().st_uid + 1)
     assert first_of(tmp_path / "theirs") is None
+
+
+def test_what_is_compiled_ahead_is_what_screening_needs():
+    fsdist.assess(fsdist.simulate_volume(0, shape=(60, 60, 256))[0], "oct-finger")
+    for name, types in LATER_KERNELS["fsdist.oct.layers"].items():
+        assert pkgutil.resolve_name(name).signatures == [types]
