@@ -8,7 +8,8 @@ from pathlib import Path
 import fsdist
 from benchmarks.commands import command, python, ratio, scratch
 from benchmarks.measuring import Figure
-from testbed.report_pages import chromium, enlarge
+from testbed.browsers import chromium
+from testbed.report_pages import enlarge
 
 SCANS = 100_000
 
@@ -61,8 +62,8 @@ def _prints(folder: Path) -> Path:
 
 
 def _in_browser(program: str, file: Path) -> Iterator[Figure]:
-    with chromium(program) as browser:
-        page = browser.new_page()
+    with chromium(program) as new_tab:
+        page = new_tab().page
         start = time.perf_counter()
         page.goto(file.as_uri())
         page.wait_for_selector("#body tr")

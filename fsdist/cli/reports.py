@@ -30,6 +30,12 @@ def report(
     title: Annotated[
         str | None, typer.Option(metavar="TEXT", help="A name in place of the store's.")
     ] = None,
+    name: Annotated[
+        str | None,
+        typer.Option(
+            "--name", metavar="NAME", help="Report on the predictions of `detect --name`."
+        ),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Write one HTML file on a store's results, which works offline."""
@@ -38,7 +44,9 @@ def report(
     if no_pictures and pictures:
         raise FsdistError("Give --pictures or --no-pictures, not both.")
     wanted = not no_pictures if pictures is None else pictures
-    made = fsdist.report(store, file, where=where, pictures=wanted, studies=studies, title=title)
+    made = fsdist.report(
+        store, file, where=where, pictures=wanted, studies=studies, title=title, name=name
+    )
     if as_json:
         print_json(made)
         return
@@ -57,5 +65,5 @@ def show(
         str | None, typer.Argument(metavar="FILE.png", help="By default, named after the scan.")
     ] = None,
 ) -> None:
-    """Draw one scan: a volume with its layers, prints and motion, or a print with its pores."""
+    """Draw one scan: a volume with its layers, prints, clarity and motion, or a print with its pores."""
     say(fsdist.show(store, scan, file))

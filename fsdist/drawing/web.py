@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Sequence
 from html import escape
 from typing import Any
 
@@ -16,15 +17,19 @@ _JPEG_QUALITY = 72
 _UNITS = 2000  # across, so that whole numbers place a line to less than a pixel
 
 
-def for_page(panel: Panel) -> dict[str, Any]:
-    """Return a panel's captions and shape, with `image` and `lines` as data URLs, or None."""
-    return {
-        "title": panel.title,
-        "detail": panel.detail,
-        "aspect": round(panel.aspect, 4),
-        "image": None if panel.image is None else _encoded(panel.image, panel.aspect),
-        "lines": _svg(panel) if panel.strokes else None,
-    }
+def for_page(row: Sequence[Panel]) -> list[dict[str, Any]]:
+    """Return each panel's captions and shape, with `image` and `lines` as data URLs, or None.
+
+    A panel with the image of the one before it has `image` True.
+    """
+    encoded = []
+    for before, panel in zip((None, *row), row, strict=False):
+        is_repeat = before is not None and before.image is panel.image
+        image = panel.image is not None and (is_repeat or _encoded(panel.image, panel.aspect))
+        lines = _svg(panel) if panel.strokes else None
+        captions = {"title": panel.title, "detail": panel.detail, "aspect": round(panel.aspect, 4)}
+        encoded.append(captions | {"image": image or None, "lines": lines})
+    return encoded
 
 
 def _encoded(pixels: np.ndarray, aspect: float) -> str:

@@ -1,11 +1,13 @@
 import shutil
+from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import fsdist
-from testbed.report_pages import chromium
+from testbed.browsers import chromium, firefox
+from testbed.report_pages import randomise
 from tests.scans import SCANNER, SHAPE
 
 DEFECTS = ("none", "none", "none", "no_finger", "shaken", "lifted")
@@ -30,7 +32,7 @@ def volumes(tmp_path_factory, volume_source, client):
     store = tmp_path_factory.mktemp("screened") / "store"
     metadata = volume_source / "metadata.csv"
     fsdist.ingest_oct(volume_source, store, scanner=SCANNER, metadata=metadata, client=client)
-    fsdist.screen(store, client=client)
+    fsdist.extract(store, client=client)
     return store
 
 
@@ -55,33 +57,60 @@ def copy_of(tmp_path):
     return lambda store: shutil.copytree(store, tmp_path / "copy")
 
 
+@pytest.fixture(scope="session")
+def random_store(request, tmp_path_factory):
+    """Make a store of 200 `volumes` or `prints` with random results, once for each seed."""
+
+    @cache
+    def make(kind, seed):
+        store = tmp_path_factory.mktemp("random") / "store"
+        shutil.copytree(request.getfixturevalue(kind), store)
+        randomise(store, 200, seed)
+        return store
+
+    return make
+
+
 # Not for the whole session: Playwright keeps an event loop running in this thread.
 @pytest.fixture(scope="module")
-def browser(tool):
-    with chromium(tool("chromium")) as browser:
-        yield browser
+def chromium_tabs(tool):
+    with chromium(tool("chromium")) as new_tab:
+        yield new_tab
+
+
+@pytest.fixture(scope="session")
+def firefox_tabs(tool):
+    with firefox(tool("firefox-esr")) as new_tab:
+        yield new_tab
 
 
 @pytest.fixture
-def opened(browser, tmp_path):
-    """Make a report and open it. Any error, broken policy or request then fails the test."""
-    context = browser.new_context()
-    context.set_default_timeout(20_000)
-    trouble = []
+def browser():
+    """A test runs in Chromium, or with `in_both_browsers` in Firefox too."""
+    return "chromium"
 
-    def open_report(store, **options):
-        file = tmp_path / "report.html"
-        fsdist.report(store, file, **{"studies": False} | options)
-        page = context.new_page()
-        page.on("pageerror", lambda error: trouble.append(error.stack))
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("dialog", lambda dialog: trouble.append(dialog.message))
-        own = (file.as_uri(), "data:", "blob:")
-        page.on("request", lambda sent: sent.url.startswith(own) or trouble.append(sent.url))
-        page.goto(file.as_uri())
-        page.wait_for_selector("body.ready")
-        return page
 
-    yield open_report
-    context.close()
-    assert trouble == []
+@pytest.fixture
+def visit(request, browser):
+    """Open a URL in a new tab. Any error, broken policy or request then fails the test."""
+    new_tab, tabs = request.getfixturevalue(f"{browser}_tabs"), []
+
+    def open_tab(url):
+        tabs.append(new_tab())
+        return tabs[-1].go_to(url)
+
+    yield open_tab
+    for tab in tabs[-1:]:
+        tab.run("localStorage.clear()")
+    assert [trouble for tab in tabs for trouble in tab.close()] == []
+
+
+@pytest.fixture
+def opened(visit, tmp_path):
+    """Make a report and open it."""
+
+    def open_report(store, file="report.html", **options):
+        fsdist.report(store, tmp_path / file, **{"studies": False, "pictures": False} | options)
+        return visit((tmp_path / file).as_uri())
+
+    return open_report

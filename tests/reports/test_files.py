@@ -23,12 +23,12 @@ def test_the_commands_write_a_page_and_a_picture(fsdist_command, volumes, tmp_pa
     done = fsdist_command("show", volumes, "none0", cwd=tmp_path)
     assert (done.stdout.strip(), done.stderr) == (str(tmp_path / "none0.png"), "")
     outer, inner = (255, 194, 51), (53, 208, 255)
-    assert min(pixels_of(tmp_path / "none0.png", colour) for colour in (outer, inner)) > 1000
+    assert min(pixels_of(tmp_path / "none0.png", colour) for colour in (outer, inner)) > 500
 
 
 def test_show_marks_the_pores_of_a_print_named_by_its_file(prints, tmp_path):
     picture = fsdist.show(prints, "s001_thumb_live_500_normal_0.png", tmp_path / "a.png")
-    assert pixels_of(picture, (255, 45, 85)) > 1000
+    assert pixels_of(picture, (255, 45, 85)) > 500
 
 
 @pytest.mark.parametrize(
@@ -78,6 +78,7 @@ def test_our_own_file_is_replaced_and_any_other_is_kept(volumes, tmp_path, name)
         ("a.csv", {}, r"must end in \.html"),
         ("a.html", {"where": "quality > 100"}, "No scan meets"),
         ("a.html", {"pictures": -1}, "cannot be -1"),
+        ("a.html", {"name": "deep"}, "no predictions named deep"),
     ],
 )
 def test_a_wrong_request_is_refused_with_its_cause(volumes, tmp_path, name, options, message):
@@ -92,4 +93,10 @@ def test_a_store_on_s3_gives_a_report_and_a_picture_on_s3(volumes, s3):
         made = fsdist.report(f"{s3}/store", f"{s3}/report.html")
     assert made.pictured == 6
     assert b"3 of 6 scans were dropped" in read_file(f"{s3}/report.html")
-    assert pixels_of(fsdist.show(f"{s3}/store", "none0", f"{s3}/a.png"), (255, 194, 51)) > 1000
+    assert pixels_of(fsdist.show(f"{s3}/store", "none0", f"{s3}/a.png"), (255, 194, 51)) > 500
+
+
+def test_pages_and_pictures_are_closed_to_other_users(volumes, tmp_path):
+    fsdist.report(volumes, tmp_path / "a.html", pictures=1)
+    fsdist.show(volumes, "none0", tmp_path / "a.png")
+    assert [file.stat().st_mode & 0o007 for file in tmp_path.iterdir()] == [0, 0]

@@ -4,10 +4,10 @@ import subprocess
 
 import pandas as pd
 import pytest
-from playwright.sync_api import expect
 
 import fsdist
 from fsdist.store.table import read_table
+from tests.reports.pages import in_both_browsers, names, view
 from tests.scans import write_ridges
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--{{7*7}}`<b>`"
@@ -41,53 +41,61 @@ def hostile(tmp_path_factory, client):
     return store
 
 
+@in_both_browsers
 def test_names_metadata_and_titles_stay_text(opened, hostile):
-    page = opened(hostile, title=MARKUP, where="scan <> '<img src=x>'")
-    expect(page.locator(".kicker")).to_contain_text(MARKUP)
-    expect(page.locator("#groups")).to_contain_text(MARKUP)
-    expect(page.locator("#failures")).to_contain_text("<b>broken")
-    expect(page.locator("#body")).to_contain_text(r"\u001b[31m\u202egnp")
-    page.locator("#body th").get_by_text("007").click()
-    expect(page.locator("#viewer-facts")).to_contain_text(MARKUP)
-    expect(page.locator("img:not([src^='data:'])")).to_have_count(0)
-    expect(page.locator("script")).to_have_count(2)
+    tab = opened(hostile, pictures=True, title=MARKUP, where="scan <> '<img src=x>'")
+    assert MARKUP in tab.text(".kicker")
+    assert MARKUP in tab.text("#groups")
+    assert "<b>broken" in tab.text("#failures")
+    assert r"\u001b[31m\u202egnp" in tab.text("#body")
+    view(tab, "007")
+    assert MARKUP in tab.text("#viewer-facts")
+    assert tab.texts("img:not([src^='data:'])") == []
+    assert len(tab.texts("script")) == 2
 
 
-def test_the_policy_stops_a_script_that_is_not_the_pages_own(browser, hostile, tmp_path):
+def test_the_search_finds_any_name_as_it_is_typed(opened, hostile):
+    tab = opened(hostile)
+    for name in filter(str.isprintable, NAMES):
+        tab.fill("#search", name)
+        assert name.strip() in names(tab)
+
+
+def test_the_policy_stops_a_script_that_is_not_the_pages_own(chromium_tabs, hostile, tmp_path):
     file = tmp_path / "report.html"
     fsdist.report(hostile, file, pictures=False)
     file.write_bytes(file.read_bytes().replace(b"<main>", b"<script>ran = true</script><main>"))
-    with browser.new_page() as page:
-        page.goto(file.as_uri())
-        page.wait_for_selector("body.ready")
-        assert page.evaluate("window.ran") is None
+    tab = chromium_tabs().go_to(file.as_uri())
+    assert tab.run("return window.ran") is None
+    assert "Content Security Policy" in str(tab.close())
 
 
 def test_a_shell_reads_each_show_command_as_that_store_and_scan(opened, hostile, tool, tmp_path):
-    page = opened(hostile, pictures=1)
-    page.locator("#body th").first.click()
+    tab = opened(hostile, pictures=1)
+    tab.click("#body th")
     read = set()
     for _ in range(len(NAMES) + 1):
-        script = "fsdist() { printf '%s\\0' \"$@\"; }; " + page.text_content("#command")
+        script = "fsdist() { printf '%s\\0' \"$@\"; }; " + tab.run(
+            "return one('#command').textContent"
+        )
         output = subprocess.check_output([tool("bash"), "-c", script], cwd=tmp_path)
         *start, store, scan, _ = output.decode().split("\0")
         assert (start, store) == (["show", "--"] if scan == "-rf" else ["show"], str(hostile))
         read.add(scan)
-        page.keyboard.press("ArrowRight")
+        tab.press("ArrowRight")
     assert read == {*NAMES, "<b>broken"}
 
 
 def test_saved_marks_hold_no_formula_and_find_their_scans_again(opened, hostile, tmp_path):
     store = shutil.copytree(hostile, tmp_path / "copy")
-    page = opened(store, pictures=False)
-    given = {}
-    for place, row in enumerate(page.locator("#body tr").all()):
-        mark = ("good", "bad")[place % 2]
-        row.get_by_role("button", name=mark, exact=True).click()
-        given[row.locator("th").text_content()] = mark
-    with page.expect_download() as download:
-        page.click("#save")
-    download.value.save_as(tmp_path / "marks.csv")
+    tab = opened(store)
+    script = """return all("#body tr").map((row, place) => {
+      const mark = all(".marks button", row)[place % 2];
+      mark.click();
+      return [row.querySelector("th").textContent, mark.textContent] })"""
+    given = dict(tab.run(script))
+    tab.settle()
+    (tmp_path / "marks.csv").write_bytes(tab.download("#save")[1])
     with open(tmp_path / "marks.csv", encoding="utf-8-sig", newline="") as file:
         assert not [scan for scan, _ in csv.reader(file) if scan.lstrip()[0] in "=+-@"]
 
@@ -95,8 +103,9 @@ def test_saved_marks_hold_no_formula_and_find_their_scans_again(opened, hostile,
     marks = read_table(store)["mark"]
     assert marks.notna().all()
     assert all(marks[name] == given[name] for name in NAMES if name.isprintable())
-    page.evaluate("localStorage.clear()")
-    expect(opened(store, pictures=False).locator("#save")).to_have_text(f"Save {len(marks)} marks")
+    tab.run("localStorage.clear()")
+    tab.reload().upload("#marks-file", tmp_path / "marks.csv")
+    tab.wait_for(f"one('#loaded').textContent === 'Loaded {len(marks)} marks.'")
 
 
 @pytest.mark.parametrize("name", [NAMES[3], NAMES[7], NAMES[8], NAMES[9]])

@@ -1,145 +1,114 @@
-import pandas as pd
 import pytest
-from playwright.sync_api import expect
 
 import fsdist
-from fsdist.reports import pictures
+from fsdist.reports.volumes import pictures
 from fsdist.store.table import read_table
 from testbed.report_pages import enlarge
+from tests.reports.pages import in_both_browsers, names, tile, view
 from tests.scans import SCANNER, flip_bit, shard_of
 
-
-def names(page):
-    return page.locator("#body th")
-
-
-def view(page, scan):
-    names(page).get_by_text(scan, exact=True).click()
-    return page.locator("#viewer")
+IMAGES = "#viewer img[src^='data:image/jpeg']"
 
 
 def test_the_top_of_the_page_says_what_was_dropped_and_why(opened, volumes):
-    page = opened(volumes)
-    expect(page.locator("h1")).to_have_text("3 of 6 scans were dropped")
+    tab = opened(volumes)
+    assert tab.text("h1") == "3 of 6 scans were dropped"
     for words in ("1 no finger", "1 shaken", "1 lifted", "1 input failed", "Simulated data"):
-        expect(page.locator("#overview")).to_contain_text(words)
-    expect(page.locator("#failures")).to_contain_text("broken.npy")
-    page.locator(".tile[data-outcome=shaken]").click()
-    expect(names(page)).to_have_text(["shaken4"])
+        assert words in tab.text("#overview")
+    assert "broken.npy" in tab.text("#failures")
+    tab.click(".shares [data-value=shaken]")
+    assert names(tab) == ["shaken4"]
 
 
 def test_the_table_sorts_both_ways_with_missing_values_last(opened, volumes):
-    page = opened(volumes, pictures=False)
+    tab = opened(volumes)
     rising = read_table(volumes)["quality"].dropna().sort_values().index.tolist()
-    expect(names(page)).to_have_text([*rising, "broken"])
-    page.locator("#head").get_by_text("Quality").click()
-    expect(names(page)).to_have_text([*rising[::-1], "broken"])
+    assert names(tab) == [*rising, "broken"]
+    tab.click("#head [aria-sort] button")
+    assert names(tab) == [*rising[::-1], "broken"]
 
 
-def test_search_takes_words_and_comparisons_together(opened, volumes):
-    page = opened(volumes, pictures=False)
-    for query, found in {
-        "NORTH quality < 50": ["no_finger3"],
-        "site=south shak": ["shaken4"],
-        "failed": ["broken"],
-        "site=sou": [],
-    }.items():
-        page.fill("#search", query)
-        expect(names(page)).to_have_text(found)
-
-
-def test_a_breakdown_counts_the_dropped_scans_of_each_value(opened, volumes):
-    page = opened(volumes, pictures=False)
-    page.select_option("#group-by", "site")
-    rows = [row.split()[:4] for row in page.locator("#groups tr").all_inner_texts()]
-    assert rows[:2] == [["south", "2", "2", "100%"], ["north", "4", "1", "25%"]]
-    page.locator("#groups").get_by_text("south").click()
-    expect(names(page)).to_have_count(2)
-
-
-def test_the_bars_of_a_histogram_list_every_scan_once(opened, volumes):
-    page = opened(volumes, pictures=False)
-    listed = []
-    for bar in page.locator("#histograms figure", has_text="Quality").first.locator(".bin").all():
-        bar.click()
-        expect(page.locator("#filter")).to_contain_text(bar.text_content().splitlines()[0])
-        listed += names(page).all_inner_texts()
-    assert sorted(listed) == read_table(volumes)["quality"].dropna().index.tolist()
-
-
+@in_both_browsers
 def test_a_moved_threshold_shows_which_scans_change_and_can_be_reset(opened, volumes):
-    page = opened(volumes, pictures=False)
+    tab = opened(volumes)
     good = read_table(volumes).query("accepted")["quality"].sort_values()
-    page.fill("#threshold-number", repr(float(good.iloc[1])))
-    expect(page.locator("#tiles .tile b")).to_have_text(["4", "2", "1"])
-    page.locator("#tiles").get_by_text("Changed").click()
-    expect(names(page)).to_have_text([good.index[0]])
-    expect(page.locator("#body")).to_contain_text("Low quality")
-    page.click("#reset")
-    expect(page.locator("#tiles .tile b")).to_have_text(["3", "3", "0"])
+    tab.fill("#threshold-number", repr(float(good.iloc[1])))
+    assert tab.texts("#tiles b") == ["4", "2", "1"]
+    tab.click("#tiles .tile", 2)
+    assert names(tab) == [good.index[0]]
+    assert "Low quality" in tab.text("#body")
+    tab.click("#reset")
+    assert tab.texts("#tiles b") == ["3", "3", "0"]
+
+    tab.fill("#threshold-number", "")
+    tab.run("one('#threshold-number').focus()")
+    tab.press(*"150")
+    assert tab.text("#reset").startswith("Trying 100 ")
 
 
+@in_both_browsers
 def test_a_click_shows_bscans_with_their_layers_both_prints_and_the_motion(opened, volumes):
-    viewer = view(opened(volumes), "none0")
-    for caption in ("B-scan", "Along y", "Outer print", "Inner print", "Motion g(y)"):
-        expect(viewer).to_contain_text(caption)
-    widths = viewer.locator("img").evaluate_all(
-        "(all) => Promise.all(all.map((image) => image.decode().then(() => image.naturalWidth)))"
-    )
-    assert widths == [120, 120, 120, 47, 47, 120]
-    layers = viewer.locator("path.outer_depth, path.inner_depth")
-    assert [line.bounding_box()["width"] > 200 for line in layers.all()] == [True] * 8
-    viewer.press("l")
-    expect(layers.first).to_be_hidden()
+    tab = opened(volumes, pictures=True)
+    view(tab, "none0")
+    for caption in ("B-scan", "Along y", "Outer print", "Inner print", "Inner clarity", "Motion g(y)"):
+        assert caption in tab.text("#viewer-pictures")
+    widths = "return Promise.all(all(value).map((i) => i.decode().then(() => i.naturalWidth)))"
+    assert tab.run(widths, IMAGES) == [120, 120, 120, 47, 47, 120]
+    assert len(tab.run(widths, "#viewer .overlay")) == 4
+    assert tab.texts("#viewer .past") == []
+    tab.press("l")
+    assert tab.run("return all('#viewer .overlay').every((lines) => !lines.checkVisibility())")
 
 
-def test_marks_outlast_a_reload_and_are_saved_as_a_table(opened, volumes, tmp_path):
-    page = opened(volumes, pictures=False)
-    page.fill("#search", "none")
-    expect(names(page)).to_have_count(3)
-    first, second, third = names(page).all_inner_texts()
-    view(page, first)
-    for key in ("b", "g", "g", "u", "Escape"):
-        page.keyboard.press(key)
-    page.reload()
-    expect(page.locator("#tiles .tile", has_text="Against your marks").locator("b")).to_have_text(
-        "1"
-    )
-    with page.expect_download() as download:
-        page.get_by_text("Save 2 marks").click()
-    marks = pd.read_csv(download.value.path(), index_col="scan")["mark"]
-    assert marks.to_dict() == {first: "bad", second: "good"}
-    assert third not in marks
+@in_both_browsers
+def test_back_closes_the_viewer_and_the_list_keeps_its_place(opened, random_store):
+    tab = opened(random_store("volumes", 1))
+    tab.click("#body tr:last-child th")
+    tab.press("ArrowRight", "ArrowRight")
+    last = tab.text("#viewer-name")
+    tab.run("history.back()")
+    tab.wait_for("!one('#viewer').open && one('.last-seen')")
+    assert (tab.text("#range"), names(tab)[1]) == ("26\N{EN DASH}50 of 200", last)
+    assert tab.run("return document.activeElement.title") == last
+    assert tab.run("return document.activeElement.getBoundingClientRect().top > 0")
+
+    tab.click("#body th")
+    tab.press("Escape")
+    tab.wait_for("!history.state")  # so no step of Back is spent on a viewer that has closed
 
 
-def test_calibrate_takes_the_saved_marks(opened, volumes, copy_of, tmp_path):
-    store = copy_of(volumes)
-    enlarge(store, 25)
-    page = opened(store, pictures=False)
-    names(page).first.click()
-    for quality in read_table(store)["quality"].dropna().sort_values():
-        page.keyboard.press("g" if quality >= 50 else "b")
-    page.click("#close")
-    with page.expect_download() as download:
-        page.click("#save")
-    download.value.save_as(tmp_path / "marks.csv")
-    fsdist.calibrate(store, tmp_path / "profile.toml", marks=tmp_path / "marks.csv")
-    fsdist.screen(store, scanner=tmp_path / "profile.toml", workers=1)
-    assert read_table(store)["accepted"].loc[["none0", "shaken4"]].tolist() == [True, False]
+def test_a_narrow_screen_shows_everything_or_says_where_it_is(opened, random_store):
+    tab = opened(random_store("volumes", 1), pictures=2)
+    tab.page.set_viewport_size({"width": 390, "height": 700})
+    tab.fill("#threshold-number", "60")
+    assert tab.run("return document.documentElement.scrollWidth") == 390
+    assert tab.run("return one('#jump').clientWidth") > 80
+    tab.fill("#jump", "scans")
+    assert 0 < tab.run("return one('#scans').getBoundingClientRect().top") < 150
+    assert tab.run("return one('#scans .sideways').checkVisibility()")
+    assert tab.run("return all('#groups th button').every((b) => b.scrollWidth <= b.clientWidth)")
+    tab.click(".thumbnail")
+    assert tab.run("const v = one('#viewer'); v.scrollTop = 300; return v.scrollTop") == 300
+    tab.press("Escape")
+    tab.click(".thumbnail", 1)
+    assert tab.run("return [one('#viewer').open, one('#viewer').scrollTop]") == [True, 0]
 
 
 def test_a_store_whose_scans_were_all_removed_says_so(opened, volumes, copy_of):
     store = copy_of(volumes)
     fsdist.remove(store, where="true")
-    expect(opened(store).locator("h1")).to_have_text("There are no scans")
+    assert opened(store, pictures=True).text("h1") == "There are no scans"
 
 
 def test_a_report_to_share_has_no_image_no_layer_and_no_path(opened, volumes, tmp_path):
-    page = opened(volumes, pictures=False)
-    expect(view(page, "none0")).to_contain_text("fsdist show STORE none0")
-    assert page.evaluate("JSON.parse(document.getElementById('data').textContent).pictures") == {}
+    tab = opened(volumes)
+    view(tab, "none0")
+    assert "fsdist show STORE none0" in tab.text("#viewer")
+    data = tab.run("return JSON.parse(one('#data').textContent)")
+    assert data["pictures"] == {}
+    assert "source_file" not in [column["name"] for column in data["columns"]]
     text = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "data:image" not in text
+    assert ";base64" not in text
     assert str(volumes) not in text
 
 
@@ -148,14 +117,15 @@ def test_volumes_past_the_reading_budget_get_bscans_and_then_only_a_command(
 ):
     monkeypatch.setattr(pictures, "_WHOLE_READ_BYTES", 0)
     monkeypatch.setattr(pictures, "_PART_READ_BYTES", 9 * 10**6)
-    page = opened(volumes)
-    expect(page.locator(".thumbnail")).to_have_count(2)
-    page.locator("#body th button:not(.pictured)").first.click()
-    expect(page.locator("#viewer img")).to_have_count(0)
-    expect(page.locator("#command")).to_contain_text(f"fsdist show {volumes} ")
-    page.click("#close")
-    page.locator(".thumbnail").first.click()
-    expect(page.locator("#viewer img")).to_have_count(3)
+    tab = opened(volumes, pictures=True)
+    assert len(tab.texts(".thumbnail")) == 2
+    tab.click("#body th button:not(.pictured)")
+    assert tab.texts("#viewer img") == []
+    assert f"fsdist show {volumes} " in tab.text("#command")
+    tab.click("#close")
+    tab.click(".thumbnail")
+    assert tab.text("#viewer figcaption").count("B-scan ") == 3
+    assert "Along y" not in tab.text("#viewer")
 
 
 @pytest.mark.parametrize(
@@ -168,21 +138,23 @@ def test_an_unfinished_store_says_so_and_still_shows_its_scans(
     fsdist.ingest_oct(volume_source, store, scanner=SCANNER if limit else None, client=client)
     if limit:
         fsdist.screen(store, limit=limit, client=client)
-    page = opened(store)
-    expect(page.locator("h1")).to_contain_text(headline)
-    expect(page.locator(".tile[data-outcome=pending] b")).to_have_text(str(6 - limit))
-    expect(view(page, "shaken4").locator("img")).to_have_count(4)
+    tab = opened(store, pictures=True)
+    assert headline in tab.text("h1")
+    assert tab.text(f"{tile('pending')} b") == str(6 - limit)
+    view(tab, "shaken4")
+    assert len(tab.texts(IMAGES)) == 4
 
 
 def test_a_store_in_which_all_failed_lists_the_cause(opened, tmp_path, client):
     (tmp_path / "source").mkdir()
-    for number in range(3):
-        (tmp_path / f"source/{number}.npy").write_bytes(b"\x93NUMPY")
+    for name in ("left thumb", "b", "7"):
+        (tmp_path / f"source/{name}.npy").write_bytes(b"\x93NUMPY")
     fsdist.ingest_oct(tmp_path / "source", tmp_path / "store", client=client)
-    page = opened(tmp_path / "store")
-    expect(page.locator("h1")).to_have_text("Every scan failed")
-    expect(page.locator(".cause summary b")).to_have_text(["3"])
-    expect(view(page, "1")).to_contain_text("damaged")
+    tab = opened(tmp_path / "store", pictures=True)
+    assert tab.text("h1") == "Every scan failed"
+    assert tab.texts(".cause summary b") == ["3"]
+    view(tab, "b")
+    assert "b.npy" in tab.text("#viewer .problem")
 
 
 def test_damaged_arrays_spoil_only_their_own_pictures(opened, volumes, copy_of):
@@ -190,10 +162,11 @@ def test_damaged_arrays_spoil_only_their_own_pictures(opened, volumes, copy_of):
     flip_bit(shard_of(store, "none1"))
     for pack in store.glob("packs/screen/*/c.0"):
         flip_bit(pack)
-    page = opened(store)
-    expect(page.locator("#overview .problem")).to_contain_text("none1: It cannot be drawn")
-    expect(page.locator(".thumbnail")).to_have_count(5)
-    expect(view(page, "none0")).to_contain_text("layer maps are damaged")
+    tab = opened(store, pictures=True)
+    assert "none1: It cannot be drawn" in tab.text("#overview .problem")
+    assert len(tab.texts(".thumbnail")) == 5
+    view(tab, "none0")
+    assert "maps are damaged" in tab.text("#viewer")
 
 
 def test_a_report_on_100000_scans_is_under_25_megabytes_and_finds_each(
@@ -201,15 +174,9 @@ def test_a_report_on_100000_scans_is_under_25_megabytes_and_finds_each(
 ):
     store = copy_of(volumes)
     enlarge(store, 100_000)
-    page = opened(store)
+    tab = opened(store, pictures=True)
     assert (tmp_path / "report.html").stat().st_size < 25e6
-    expect(page.locator("#range")).to_contain_text("of 100,000")
+    assert "of 100,000" in tab.text("#range")
     last = read_table(store).index[-1]
-    page.fill("#search", last)
-    expect(names(page)).to_have_text([last])
-
-
-def test_nothing_overflows_a_narrow_screen(opened, volumes):
-    page = opened(volumes)
-    page.set_viewport_size({"width": 360, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    tab.fill("#search", last)
+    assert names(tab) == [last]

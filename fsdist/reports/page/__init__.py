@@ -1,0 +1,1 @@
+"""The HTML file: its templates, styles and scripts, and the data that they get."""

@@ -1,0 +1,1 @@
+"""What a report says and shows of prints, and of spoof detection."""

@@ -1,0 +1,1 @@
+"""What any report says, whatever its kind of scan."""
