@@ -34,9 +34,7 @@ _LOW_TO_HIGH = np.array([(40, 25, 95), (30, 145, 140), (250, 230, 60)])
 
 
 def with_contrast(cuts: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """Give cuts of one scan one 8-bit grey scale, from its background to its brightest skin."""
-    if any(cut.dtype != np.uint8 for cut in cuts):
-        cuts = _as_bytes(cuts)
+    """Give 8-bit cuts of one scan one grey scale, from its background to its brightest skin."""
     counts = sum(np.bincount(cut[::3].ravel(), minlength=256) for cut in cuts)
     low, high = np.searchsorted(np.cumsum(counts), np.multiply([0.1, 0.998], np.sum(counts)))
     ends = [low, max(high, low + _LEAST_CONTRAST)]
@@ -142,15 +140,6 @@ def motion_panel(motion_um: np.ndarray, bscans: int, aspect: float, step: int = 
         labels.append(Label(f"{tick:g}", left / 2, grid[-1].points[0, 1]))
     curve = Stroke(_CURVE, placed(_along(motion_um, step)))
     return Panel("Motion g(y)", "µm deeper, by B-scan", aspect, None, [*grid, curve], labels)
-
-
-def _as_bytes(cuts: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """A few hot or dead voxels do not set the scale, and NaN is black."""
-    sample = np.concatenate([cut[::5].ravel() for cut in cuts]).astype(np.float32)
-    finite = sample[np.isfinite(sample)]
-    low, high = np.quantile(finite, [0.01, 0.9999]).tolist() if len(finite) else (0, 1)
-    scaled = ((cut.astype(np.float32) - low) * (255 / (high - low or 1)) for cut in cuts)
-    return [np.fmin(np.fmax(cut, 0), 255).astype(np.uint8) for cut in scaled]
 
 
 def _along(values: np.ndarray, step: int) -> np.ndarray:

@@ -106,7 +106,7 @@ def report(
 
     store_id = contents.store.identity()
     marking, derived = marking_data(
-        whole, table.index, contents.annotated_at, store_id, story.mark_meaning
+        whole, table.index, contents.stated_at("mark"), store_id, story.mark_meaning
     )
     derived["_cause"] = cause_numbers(causes, table.index)
     data, left_out = browsing_data(table, contents.variables, story, derived)

@@ -7,6 +7,7 @@ from PIL import Image
 
 import fsdist
 from fsdist.locations import filesystem, read_file
+from fsdist.store.table import read_table
 from tests.scans import flip_bit, shard_of
 
 
@@ -100,3 +101,14 @@ def test_pages_and_pictures_are_closed_to_other_users(volumes, tmp_path):
     fsdist.report(volumes, tmp_path / "a.html", pictures=1)
     fsdist.show(volumes, "none0", tmp_path / "a.png")
     assert [file.stat().st_mode & 0o007 for file in tmp_path.iterdir()] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "headline"), [("oct", "dropped"), ("prints", "No print is a fair test")]
+)
+def test_a_store_of_the_last_release_is_reported_with_its_pictures(released, name, headline):
+    stored = read_table(released / name)["shape"].dropna()
+    made = fsdist.report(released / name, released / "a.html", studies=False)
+    assert headline in made.headline
+    assert (made.notes, made.pictured) == ([], len(stored))
+    assert fsdist.show(released / name, stored.index[0], released / "a.png")

@@ -50,7 +50,14 @@ def test_a_moved_threshold_shows_which_scans_change_and_can_be_reset(opened, vol
 def test_a_click_shows_bscans_with_their_layers_both_prints_and_the_motion(opened, volumes):
     tab = opened(volumes, pictures=True)
     view(tab, "none0")
-    for caption in ("B-scan", "Along y", "Outer print", "Inner print", "Inner clarity", "Motion g(y)"):
+    for caption in (
+        "B-scan",
+        "Along y",
+        "Outer print",
+        "Inner print",
+        "Inner clarity",
+        "Motion g(y)",
+    ):
         assert caption in tab.text("#viewer-pictures")
     widths = "return Promise.all(all(value).map((i) => i.decode().then(() => i.naturalWidth)))"
     assert tab.run(widths, IMAGES) == [120, 120, 120, 47, 47, 120]

@@ -8,7 +8,7 @@ _MOST_CAUSES = 20
 _MOST_EXAMPLES = 10
 # What differs between reasons with one cause: quotations, and words with a digit or a slash.
 _PARTICULARS = r"""(^|\s)b?('[^']*'|"[^"]*")|\S*[\d/\\]\S*|\S+\.[A-Za-z]{2,5}\b\S*"""
-_AROUND_A_NAME = (" .", " :", " /", "/.", "/:", "''")
+_AROUND_A_NAME = (" {}.", " {}:", " {}/", "/{}.", "/{}:", "'{}'")
 
 
 class Cause(NamedTuple):
@@ -46,6 +46,6 @@ def _cause(reasons: pd.Series) -> Cause:
 def _without_name(scan: str, reason: str) -> str:
     """Leave a slash for the scan's own file, whose name may have spaces and no digit."""
     for name in (scan, scan.rpartition("/")[2]):
-        for before, after in _AROUND_A_NAME:
-            reason = reason.replace(before + name + after, " /")
+        for form in _AROUND_A_NAME:
+            reason = reason.replace(form.format(name), " /")
     return reason

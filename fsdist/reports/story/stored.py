@@ -9,6 +9,7 @@ from fsdist.errors import DamagedData
 from fsdist.store.contents import Contents
 from fsdist.store.packs import PLACE_COLUMNS, Arrays, Packed, read_packed
 from fsdist.store.scans import Scan, each_row, packed_in, stored_scans
+from fsdist.store.shards import Shard
 from fsdist.variables.variable import Variable
 
 
@@ -40,7 +41,7 @@ def located(contents: Contents, scans: pd.Index, steps: Sequence[str]) -> list[S
 
 def affordable(scans: Sequence[Stored], cost: Callable[[Scan], int], budget: float) -> list[Stored]:
     """Return the first scans, as many as `budget` bytes of reading allow. A chunk is read once."""
-    seen = set()
+    seen: set[tuple[Shard, int]] = set()
     for count, (scan, places) in enumerate(scans):
         chunks = {place[:2] for place in (scan.place, *places) if isinstance(place, Packed)} - seen
         budget -= cost(scan) + sum(shard.chunk_bytes for shard, _ in chunks)

@@ -123,7 +123,7 @@ class View:
 
     def picture(self, own: list[Panel]) -> Picture:
         across = [np.concatenate(self.along_y)] if self.along_y else []
-        images = with_contrast([*self.bscans.values(), *across])
+        images = with_contrast(self._in_grey([*self.bscans.values(), *across]))
         cuts = [
             self._cut(image, "y", y, f"B-scan {y}")
             for y, image in zip(self.bscans, images, strict=False)
@@ -146,8 +146,21 @@ class View:
         )
         return Picture(rows, place, self.notes)
 
+    def _in_grey(self, cuts: list[np.ndarray]) -> list[np.ndarray]:
+        """Show the levels that the detector saw, or would see."""
+        levels = self.scanner.intensity_range if self.scanner else None
+        if cuts[0].dtype == np.uint8 and not levels:
+            return cuts
+        from fsdist.oct.layers.intensity import GreyScale, grey_scale, to_grey  # with numba
+
+        if "grey_scale" in self.maps:
+            scale = GreyScale(*self.maps["grey_scale"].tolist())
+        else:
+            scale = grey_scale(np.concatenate(cuts), levels)
+        return [to_grey(cut, scale) for cut in cuts]
+
     def _cut(self, ascans: np.ndarray, fixed: str, at: int, title: str) -> Panel:
-        lines = {}
+        lines = Arrays()
         for layer in _LAYERS if self.has_skin else ():
             depth, fit = (
                 self.maps[f"{layer}_{kind}"].take(at // BAND, "yx".index(fixed), mode="clip")

@@ -41,7 +41,9 @@ function plot({ x, y, label, kind = "" }, ...marks) {
 
 /** A line through points that run from 0 to 1, from the top left. */
 function line(points, kind) {
-  const steps = points.map(([x, y], index) => `${index ? "L" : "M"}${x.toFixed(4)} ${y.toFixed(4)}`);
+  const steps = points.map(
+    ([x, y], index) => `${index ? "L" : "M"}${x.toFixed(4)} ${y.toFixed(4)}`,
+  );
   const path = svg("path", { class: `line ${kind}`, d: steps.join("") });
   return svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" }, path);
 }

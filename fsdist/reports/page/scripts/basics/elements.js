@@ -46,7 +46,10 @@ function unfolding(section, few, cards) {
   let isOpen = false;
   const draw = () => {
     const all = cards();
-    fill(holder, all.slice(0, isOpen ? Infinity : few).map((make) => make()));
+    fill(
+      holder,
+      all.slice(0, isOpen ? Infinity : few).map((make) => make()),
+    );
     more.hidden = all.length <= few;
     fill(more, isOpen ? "Show fewer" : `Show ${count(all.length - few)} more`);
   };

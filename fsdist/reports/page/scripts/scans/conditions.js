@@ -22,7 +22,8 @@ class Misunderstood extends Error {}
 
 const folded = (text) => text.normalize("NFKC").toLowerCase();
 const quoted = (text) => `“${printable(text)}”`;
-const foldedWords = (column) => (column.foldedWords ??= column.words.map((word) => folded(printable(word))));
+const foldedWords = (column) =>
+  (column.foldedWords ??= column.words.map((word) => folded(printable(word))));
 const negated = (truths) => truths.map((truth) => TRUE - truth);
 const both = (one, other) => one.map((truth, row) => Math.min(truth, other[row]));
 const either = (one, other) => one.map((truth, row) => Math.max(truth, other[row]));
@@ -41,7 +42,8 @@ function wordTruths(column, test) {
   return truthsOf(column, (rank) => isWanted[rank]);
 }
 
-const missing = ({ values }) => Uint8Array.from(values, (value) => (Number.isNaN(value) ? TRUE : FALSE));
+const missing = ({ values }) =>
+  Uint8Array.from(values, (value) => (Number.isNaN(value) ? TRUE : FALSE));
 
 function requireText(column) {
   if (column.words) return;
@@ -73,7 +75,9 @@ function comparedColumns(column, sign, other) {
     throw new Misunderstood(`Of ${column.heading} and ${other.heading}, only one holds numbers.`);
   }
   const cell = (each, row) => (each.words ? each.word(row) : each.values[row]);
-  const truths = truthsOf(column, (_, row) => COMPARISONS[sign](cell(column, row), cell(other, row)));
+  const truths = truthsOf(column, (_, row) =>
+    COMPARISONS[sign](cell(column, row), cell(other, row)),
+  );
   return truths.map((truth, row) => (Number.isNaN(other.values[row]) ? UNKNOWN : truth));
 }
 
@@ -81,7 +85,9 @@ function numberTruths(column, sign, text, notes) {
   const bound = numberIn(column, text);
   const truths = truthsOf(column, (value) => COMPARISONS[sign](value, bound));
   if (column.keptDecimals !== undefined && Number(bound.toFixed(column.keptDecimals)) !== bound) {
-    notes.push(`A report this large keeps ${counted(column.keptDecimals, "decimal")} of ${column.heading}. \`fsdist query\` has them all.`);
+    notes.push(
+      `A report this large keeps ${counted(column.keptDecimals, "decimal")} of ${column.heading}. \`fsdist query\` has them all.`,
+    );
   }
   if (truths.includes(TRUE) || !sign.includes("=") || column.decimals === undefined) return truths;
   const asShown = truthsOf(column, (value) => Number(column.spell(value)) === bound);
@@ -97,12 +103,16 @@ function numberIn(column, text) {
   const suffix = [units, units.replace("μ", "u"), "%"].find((each) => each && spelt.endsWith(each));
   const digits = suffix ? spelt.slice(0, -suffix.length) : spelt;
   if (/^[+-]?[1-9]\d{0,2},\d{3}$/.test(digits)) {
-    throw new Misunderstood(`The comma in ${quoted(text)} could mean two things. Write it without.`);
+    throw new Misunderstood(
+      `The comma in ${quoted(text)} could mean two things. Write it without.`,
+    );
   }
   const number = digits.replace(",", ".");
   if (!NUMBER.test(number)) {
     const kind = column.units ? `a number, in ${column.units}` : "a number";
-    throw new Misunderstood(`${printable(column.label)} needs ${kind}, and ${quoted(text)} is none.`);
+    throw new Misunderstood(
+      `${printable(column.label)} needs ${kind}, and ${quoted(text)} is none.`,
+    );
   }
   const isShare = suffix === "%" && column.sorted.at(-1) <= 1;
   return isShare ? Number((number / 100).toPrecision(15)) : Number(number);
@@ -134,7 +144,8 @@ function equalWords(column, text, notes) {
 }
 
 function isoSpelt(date) {
-  const padded = (_, year, ...rest) => [year, ...rest.slice(0, 2)].map((part) => part.padStart(2, "0")).join("-");
+  const padded = (_, year, ...rest) =>
+    [year, ...rest.slice(0, 2)].map((part) => part.padStart(2, "0")).join("-");
   return date.replace(/^(\d{4})[-/.](\d\d?)[-/.](\d\d?)/, padded).replace(/(?<=\d)t/, " ");
 }
 
@@ -144,13 +155,18 @@ function orderedWords(column, sign, text) {
   if (column.isBoolean) throw new Misunderstood(`${column.heading} is yes or no. Use = or !=.`);
   if (words.some((word) => ANY_DATE.test(word))) {
     if (!words.every((word) => ISO_DATE.test(isoSpelt(word)))) {
-      throw new Misunderstood(`The dates in ${column.heading} do not all begin with the year, so their order is not known.`);
+      throw new Misunderstood(
+        `The dates in ${column.heading} do not all begin with the year, so their order is not known.`,
+      );
     }
     if (!ISO_DATE.test(isoSpelt(bound))) throw new Misunderstood("Write a date as 2026-02-01.");
     return wordTruths(column, (word) => compare(isoSpelt(word), isoSpelt(bound)));
   }
   if (!NUMBER.test(bound)) return wordTruths(column, (word) => compare(word, bound));
   const stray = column.words.find((word) => !NUMBER.test(word));
-  if (stray === undefined) return wordTruths(column, (word) => compare(Number(word), Number(bound)));
-  throw new Misunderstood(`${column.heading} holds text such as ${quoted(stray)}, which is no number.`);
+  if (stray === undefined)
+    return wordTruths(column, (word) => compare(Number(word), Number(bound)));
+  throw new Misunderstood(
+    `${column.heading} holds text such as ${quoted(stray)}, which is no number.`,
+  );
 }

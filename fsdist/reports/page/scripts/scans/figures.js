@@ -2,7 +2,9 @@
 
 /** SQL's `median`: missing values are left out, and the two in the middle are averaged. */
 function median(values) {
-  const sorted = Float64Array.from(values).filter((value) => !Number.isNaN(value)).sort();
+  const sorted = Float64Array.from(values)
+    .filter((value) => !Number.isNaN(value))
+    .sort();
   const middle = (sorted.length - 1) / 2;
   return (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2;
 }
@@ -13,7 +15,12 @@ const landmark = (sorted, share) => sorted[Math.round(share * (sorted.length - 1
 /** The scans with one of the outcomes `hits`, among those with one of `among`. */
 class Tally {
   constructor(report, { label, hits, among, whole }) {
-    Object.assign(this, { label, whole, isHit: report.having(hits), isAmong: report.having(among) });
+    Object.assign(this, {
+      label,
+      whole,
+      isHit: report.having(hits),
+      isAmong: report.having(among),
+    });
   }
 
   /** Count `rows` at the reader's threshold. */

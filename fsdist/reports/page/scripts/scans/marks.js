@@ -99,7 +99,10 @@ class Marks {
   /** Return every mark by scan, with `null` where one of the store's is taken away. */
   all() {
     const { rows, names } = this.report;
-    const marked = Array.from(rows.filter((row) => this.of(row)), (row) => [names.word(row), this.of(row)]);
+    const marked = Array.from(
+      rows.filter((row) => this.of(row)),
+      (row) => [names.word(row), this.of(row)],
+    );
     return new Map([...marked, ...this.changes().map(([scan, { mark }]) => [scan, mark])]);
   }
 

@@ -129,7 +129,8 @@ class Search {
     if (sign === "~" || sign === "contains") return containing(column, this.value(column));
     if (this.knownWord(column) === undefined) {
       if (sign === "=" && this.take(NOTHING)) return missing(column);
-      if (sign === "=" && /^[^\s'"]*\*/.test(this.rest)) return resembling(column, this.value(column));
+      if (sign === "=" && /^[^\s'"]*\*/.test(this.rest))
+        return resembling(column, this.value(column));
       const other = this.columns.find(({ name }) => this.beginsWithWhole(name));
       if (other && this.skip(other.name.length)) return comparedColumns(column, sign, other);
     }
@@ -140,7 +141,8 @@ class Search {
   knownWord(column) {
     const rest = folded(this.rest);
     const words = [...(column.words ?? []), ...(column.synonyms ?? [])];
-    const mayBegin = (word) => word && word.length <= this.rest.length && rest.startsWith(folded(word));
+    const mayBegin = (word) =>
+      word && word.length <= this.rest.length && rest.startsWith(folded(word));
     const fitting = words.filter((word) => mayBegin(word) && this.beginsWithWhole(word));
     return fitting.sort((one, other) => other.length - one.length)[0];
   }
@@ -171,19 +173,27 @@ class Search {
     const text = this.inQuotes() ?? this.take(WORD);
     if (text === null) this.expect(WORD, "A column or a word");
     const named = this.columns.find(({ name }) => folded(name) === folded(text));
-    if (SYMBOL.test(this.rest) || SQL_WORDS.test(this.rest)) throw this.noColumn(text.replace(/!$/, ""));
+    if (SYMBOL.test(this.rest) || SQL_WORDS.test(this.rest))
+      throw this.noColumn(text.replace(/!$/, ""));
     const truths = this.anywhere(text);
     if (truths.includes(TRUE)) return truths;
-    if (named) throw new Misunderstood(`${quoted(text)} is a column. Follow it with =, !=, < or >, and a value.`);
+    if (named)
+      throw new Misunderstood(
+        `${quoted(text)} is a column. Follow it with =, !=, < or >, and a value.`,
+      );
     this.notes.push(`No ${noun} has ${quoted(text)} in its name, outcome or metadata.`);
     return truths;
   }
 
   noColumn(text) {
     const start = folded(text).slice(0, 3);
-    const alike = this.columns.filter(({ name, label }) => folded(`${name} ${label}`).includes(start));
+    const alike = this.columns.filter(({ name, label }) =>
+      folded(`${name} ${label}`).includes(start),
+    );
     const names = alike.slice(0, FEW_SUGGESTIONS).map(({ name }) => printable(name));
-    const advice = names.length ? `Did you mean ${names.join(" or ")}?` : "The menu Columns lists them.";
+    const advice = names.length
+      ? `Did you mean ${names.join(" or ")}?`
+      : "The menu Columns lists them.";
     return new Misunderstood(`There is no column ${quoted(text)}. ${advice}`);
   }
 

@@ -18,15 +18,23 @@ class Report extends EventTarget {
     /** Each scan's place in `outcomes`: as the store has it, and at the reader's threshold. */
     this.stored = this.derived.get("_outcome").values;
     this.current = this.stored.slice();
-    const [labels, synonyms] = ["label", "name"].map((key) => data.outcomes.map((each) => each[key]));
-    this.outcome = new Column({ name: "outcome", label: "Outcome", synonyms }, this.current, labels);
+    const [labels, synonyms] = ["label", "name"].map((key) =>
+      data.outcomes.map((each) => each[key]),
+    );
+    this.outcome = new Column(
+      { name: "outcome", label: "Outcome", synonyms },
+      this.current,
+      labels,
+    );
     this.tallies = data.tallies.map((tally) => new Tally(this, tally));
     this.passing = new Tally(this, data.passing);
     this.threshold = data.passMark;
     this.filter = null;
 
     for (const panels of Object.values(data.pictures).flatMap(({ rows }) => rows ?? [])) {
-      panels.forEach((panel, place) => panel.image === true && (panel.image = panels[place - 1].image));
+      panels.forEach(
+        (panel, place) => panel.image === true && (panel.image = panels[place - 1].image),
+      );
     }
   }
 
@@ -46,7 +54,9 @@ class Report extends EventTarget {
 
   /** Whether a threshold has any say on the scan. */
   isScored(row) {
-    return this.outcomes[this.stored[row]].passing !== null && !Number.isNaN(this.score.values[row]);
+    return (
+      this.outcomes[this.stored[row]].passing !== null && !Number.isNaN(this.score.values[row])
+    );
   }
 
   get isMoved() {
@@ -56,7 +66,9 @@ class Report extends EventTarget {
   moveThreshold(threshold) {
     this.threshold = threshold;
     const [passing, failing] = ["passing", "failing"].map((side) => {
-      return this.outcomes.map((each) => this.outcomes.findIndex(({ name }) => name === each[side]));
+      return this.outcomes.map((each) =>
+        this.outcomes.findIndex(({ name }) => name === each[side]),
+      );
     });
     this.current.set(this.stored);
     for (const row of this.isMoved ? this.rows : []) {

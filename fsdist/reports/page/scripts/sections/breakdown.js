@@ -10,7 +10,9 @@ function grouping(column) {
   if (new Set(column.sorted).size <= FEW_GROUPS) return { keys: column.values, name: String };
   // The cuts are rounded before they are used, so that a group is just what its name says.
   const { sorted } = column;
-  const step = roundStep((landmark(sorted, 0.9) - landmark(sorted, 0.1) || sorted.at(-1) - sorted[0]) / 100);
+  const step = roundStep(
+    (landmark(sorted, 0.9) - landmark(sorted, 0.1) || sorted.at(-1) - sorted[0]) / 100,
+  );
   const rounded = (value) => Number((Math.ceil(value / step - 1e-9) * step).toPrecision(12));
   const places = Array.from({ length: RANGES - 1 }, (_, index) => (index + 1) / RANGES);
   const cuts = [...new Set(places.map((place) => rounded(landmark(sorted, place))))];
@@ -42,12 +44,17 @@ function groupRow(report, column, { keys, name }, tally, { key, rows, hits, amon
   const part = (what, test) => report.lister(`${title}, ${what}`, (row) => has(row) && test(row));
   const number = (onclick, text) => html("td", { class: "number", onclick }, among > 0 && text);
   const [counts] = countedByBin(rows, 1, () => 0, report.current);
-  const choose = (place) => part(report.outcomes[place].label, (row) => report.current[row] === place);
+  const choose = (place) =>
+    part(report.outcomes[place].label, (row) => report.current[row] === place);
   const scores = rows.filter((row) => report.isScored(row)).map((row) => report.score.values[row]);
   return html(
     "tr",
     { onclick: report.lister(title, has) },
-    html("th", { scope: "row" }, button({ class: Number.isNaN(key) ? "link faint" : "link" }, label)),
+    html(
+      "th",
+      { scope: "row" },
+      button({ class: Number.isNaN(key) ? "link faint" : "link" }, label),
+    ),
     html("td", { class: "number" }, count(rows.length)),
     html("td", { class: "wide" }, stack(counts, report.outcomes, choose)),
     tally && [
@@ -65,13 +72,19 @@ function groupHeadings(report, column, tally) {
     html("th", {}, column.heading),
     number(`All ${report.noun}s`),
     html("th", { class: "wide" }, "Outcomes"),
-    tally && [tally.label, `Of ${tally.whole}s`, "Share", `Median ${report.score.name}`].map(number),
+    tally &&
+      [tally.label, `Of ${tally.whole}s`, "Share", `Median ${report.score.name}`].map(number),
   ];
 }
 
 function startBreakdown(report) {
   if (!find("breakdown")) return;
-  const [choice, counting, order, more] = ["group-by", "group-tally", "group-order", "more-groups"].map(find);
+  const [choice, counting, order, more] = [
+    "group-by",
+    "group-tally",
+    "group-order",
+    "more-groups",
+  ].map(find);
   const columns = report.groupings.map((name) => report.columns.get(name));
   const options = (all) => all.map(({ label }) => html("option", {}, printable(label)));
   fill(choice, options(columns));
@@ -83,7 +96,9 @@ function startBreakdown(report) {
     const grouped = grouping(column);
     const groups = groupsOf(report, grouped.keys, tally).sort(GROUP_ORDERS.name);
     if (tally) groups.sort(GROUP_ORDERS[order.value]);
-    const rows = groups.slice(0, shown).map((group) => groupRow(report, column, grouped, tally, group));
+    const rows = groups
+      .slice(0, shown)
+      .map((group) => groupRow(report, column, grouped, tally, group));
     fill(find("groups"), rows);
     fill(find("group-head"), groupHeadings(report, column, tally));
     fill(find("group-legend"), legend(report.outcomes, report.current));

@@ -25,18 +25,27 @@ function startDet(report) {
   const { curves, spoofs, live, errors } = report.tradeOff;
   // On volumes the reader's threshold cuts the quality, and these errors stay as they are.
   const tallies = report.tradeOff.tallies?.map((tally) => new Tally(report, tally));
-  fill(find("det-legend"), curves.map(({ tone, label }) => swatch({ tone, label: printable(label) })));
+  fill(
+    find("det-legend"),
+    curves.map(({ tone, label }) => swatch({ tone, label: printable(label) })),
+  );
   report.follow(["threshold"], () => {
     const [missed, refused] = tallies?.map((tally) => tally.over(report.rows).share) ?? errors;
     const [x, y] = [deviateAxis(spoofs, missed), deviateAxis(live, refused)];
     const place = ([across, up]) => [x.place(across), 1 - y.place(up)];
-    const equal = line([0, 0.005, 0.01, 0.05, 0.2, 0.8, 1].map((error) => place([error, error])), "guide");
+    const equal = line(
+      [0, 0.005, 0.01, 0.05, 0.2, 0.8, 1].map((error) => place([error, error])),
+      "guide",
+    );
     const lines = curves.map(({ points, tone }) => line(points.map(place), tone));
     const [cx, cy] = place([missed, refused]).map(at);
     const words = `${percent(missed)} missed, ${percent(refused)} refused`;
     const point = svg("circle", { class: "point", r: 6, cx, cy }, svg("title", {}, words));
     const label = "Live fingers refused against spoofs missed";
-    fill(find("det"), plot({ x, y, label, kind: "square" }, svg("svg", { class: "clipped" }, equal, lines), point));
+    fill(
+      find("det"),
+      plot({ x, y, label, kind: "square" }, svg("svg", { class: "clipped" }, equal, lines), point),
+    );
     fill(find("det-point"), `The ring is the threshold: ${words}`);
   });
 }

@@ -13,7 +13,9 @@ function binning(column, limits) {
   const most = Math.max(Math.min(sorted.at(-1), far + (far - near) / 2), ...limits);
   const isWhole = most > 1 && sorted.every(Number.isInteger);
   const wanted = roundStep(Math.max((most - least) / HISTOGRAM_BINS, Math.abs(most) * 1e-9) || 1);
-  const step = isWhole ? Math.ceil(wanted) : Math.max(wanted, 10 ** -(column.keptDecimals ?? Infinity));
+  const step = isWhole
+    ? Math.ceil(wanted)
+    : Math.max(wanted, 10 ** -(column.keptDecimals ?? Infinity));
   const isCounted = isWhole && step === 1;
   const low = isCounted ? Math.floor(least) - 0.5 : Math.floor(least / step) * step;
   const bins = Math.max(FEWEST_BINS, Math.ceil((most - low) / step - 1e-9));
@@ -29,7 +31,9 @@ function binning(column, limits) {
   const describe = (bin) => {
     if (bin === 0 && hasLowTail) return spanned(undefined, edges[1]);
     if (bin === bins - 1 && hasHighTail) return spanned(edges[bin]);
-    return isCounted ? String(edges[bin] + 0.5) : spanned(edges[bin], edges[bin + 1], bin === bins - 1);
+    return isCounted
+      ? String(edges[bin] + 0.5)
+      : spanned(edges[bin], edges[bin + 1], bin === bins - 1);
   };
   const spell = most < 1e5 || most > 1000 * step ? String : compact;
   return { bins, binOf, describe, axis: linearAxis(low, edges[bins], { spell }) };
@@ -50,7 +54,12 @@ function histogram(report, column) {
     return html(
       "figure",
       { class: "card", "data-name": column.name },
-      html("figcaption", {}, html("b", {}, column.heading), html("small", {}, facts.filter(Boolean).join(" · "))),
+      html(
+        "figcaption",
+        {},
+        html("b", {}, column.heading),
+        html("small", {}, facts.filter(Boolean).join(" · ")),
+      ),
       plot(
         { x: axis, y, label: column.label },
         bars(counts, series, { tallest, describe: named, choose }),

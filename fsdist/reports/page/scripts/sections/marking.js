@@ -33,7 +33,12 @@ function saveMarks(report) {
 function saveLabels(report) {
   report.marks.recall();
   const marked = [...report.marks.all()].filter(([, mark]) => mark);
-  download(report, "labels.csv", "label", marked.map(([scan, mark]) => [scan, LABEL_OF_MARK[mark]]));
+  download(
+    report,
+    "labels.csv",
+    "label",
+    marked.map(([scan, mark]) => [scan, LABEL_OF_MARK[mark]]),
+  );
 }
 
 /** Take over the marks of a file that a report saved, and say what came of it. */
@@ -41,7 +46,8 @@ function loadMarks({ marks, rowOf }, text) {
   const [heading, ...lines] = Array.from(text.matchAll(CSV_ROW), ([, inQuotes, bare, mark]) => {
     return [inQuotes?.replaceAll('""', '"') ?? bare, mark.trim().toLowerCase()];
   });
-  if (heading?.join() !== "scan,mark") return "That file does not begin with the columns scan and mark.";
+  if (heading?.join() !== "scan,mark")
+    return "That file does not begin with the columns scan and mark.";
   let loaded = 0;
   for (const [cell, mark] of lines) {
     const scan = [cell, cell.replace(/^('|\.\/)/, "")].find((name) => rowOf.has(name));
@@ -63,8 +69,10 @@ function markNotes({ marks, marking, rowOf, noun }) {
   return [
     marks.unkept.size && "This browser keeps no marks, so save them before you leave the page.",
     unsaved && `Not yet saved: ${counted(unsaved, "mark")}.`,
-    outside && `The file will also hold ${counted(outside, "mark")} made here on other ${noun}s of this store.`,
-    inStore && `The store has ${counted(inStore, "mark")} on ${noun}s outside this report, which the file leaves out.`,
+    outside &&
+      `The file will also hold ${counted(outside, "mark")} made here on other ${noun}s of this store.`,
+    inStore &&
+      `The store has ${counted(inStore, "mark")} on ${noun}s outside this report, which the file leaves out.`,
     outdated.length && [
       `Newer marks in the store replaced ${count(outdated.length)} of this browser's. `,
       button({ class: "link underlined", onclick: restore }, "Use the browser's"),

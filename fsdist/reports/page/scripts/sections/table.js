@@ -5,7 +5,9 @@ const PAGE_ROWS = 25;
 /** What is missing comes last, whichever way the order runs. */
 function ordered(rows, values, direction) {
   const keys = values.map((value) => {
-    return Number.isNaN(value) ? Infinity : clamp(direction * value, -Number.MAX_VALUE, Number.MAX_VALUE);
+    return Number.isNaN(value)
+      ? Infinity
+      : clamp(direction * value, -Number.MAX_VALUE, Number.MAX_VALUE);
   });
   return rows.slice().sort((one, other) => keys[one] - keys[other] || one - other);
 }
@@ -35,12 +37,16 @@ class Table {
   select() {
     const { report, sort, rows: before } = this;
     const mayChange = [report.outcome, report.marks.column].includes(sort.column);
-    if (mayChange || !this.sorted) this.sorted = ordered(report.rows, sort.column.values, sort.direction);
+    if (mayChange || !this.sorted)
+      this.sorted = ordered(report.rows, sort.column.values, sort.direction);
     this.search = searched(report, find("search").value);
     this.rows = this.sorted.filter(this.search.test);
     if (report.filter) this.rows = this.rows.filter(report.filter.test);
-    if (find("only-pictured")?.checked) this.rows = this.rows.filter((row) => report.picturesOf(row));
-    return before?.length !== this.rows.length || before.some((row, place) => row !== this.rows[place]);
+    if (find("only-pictured")?.checked)
+      this.rows = this.rows.filter((row) => report.picturesOf(row));
+    return (
+      before?.length !== this.rows.length || before.some((row, place) => row !== this.rows[place])
+    );
   }
 
   heading(column) {
@@ -51,7 +57,11 @@ class Table {
       title: column.description,
       class: column.words ? null : "number",
     };
-    return html("th", attributes, button({ class: "link", onclick: () => this.sortBy(column) }, column.heading));
+    return html(
+      "th",
+      attributes,
+      button({ class: "link", onclick: () => this.sortBy(column) }, column.heading),
+    );
   }
 
   line(row, columns) {
@@ -87,8 +97,14 @@ class Table {
     const start = this.page * PAGE_ROWS;
     const end = Math.min(start + PAGE_ROWS, rows.length);
     const fixed = [report.names, report.outcome, report.marks.column];
-    fill(find("head"), [...fixed, ...columns].map((column) => this.heading(column)));
-    fill(find("body"), Array.from(rows.subarray(start, end), (row) => this.line(row, columns)));
+    fill(
+      find("head"),
+      [...fixed, ...columns].map((column) => this.heading(column)),
+    );
+    fill(
+      find("body"),
+      Array.from(rows.subarray(start, end), (row) => this.line(row, columns)),
+    );
     const range = `${count(start + 1)}–${count(end)} of ${count(rows.length)}`;
     const none = search.problem ? "The search was not understood" : `No ${report.noun} matches`;
     fill(find("range"), rows.length ? range : none);
@@ -118,8 +134,13 @@ class Table {
 
 function startTable(report) {
   const table = new Table(report);
-  const choices = [...report.columns.values()].filter((each) => each !== report.names && !each.isEmpty);
-  fill(find("column-choices"), choices.map((column) => table.columnChoice(column)));
+  const choices = [...report.columns.values()].filter(
+    (each) => each !== report.names && !each.isEmpty,
+  );
+  fill(
+    find("column-choices"),
+    choices.map((column) => table.columnChoice(column)),
+  );
   find("earlier").addEventListener("click", () => table.turnTo(table.page - 1));
   find("later").addEventListener("click", () => table.turnTo(table.page + 1));
   find("search").addEventListener("input", () => report.announce("search"));
@@ -141,8 +162,12 @@ function startTable(report) {
   // The counts that Python wrote name their rows by a column and its values.
   for (const link of document.querySelectorAll("[data-column]")) {
     const { column: name, label, value } = link.dataset;
-    const column = name === "_outcome" ? report.outcome : (report.derived.get(name) ?? report.columns.get(name));
+    const column =
+      name === "_outcome" ? report.outcome : (report.derived.get(name) ?? report.columns.get(name));
     const wanted = (column.synonyms ?? column.words)?.indexOf(value) ?? Number(value);
-    link.addEventListener("click", report.lister(label, (row) => column.values[row] === wanted));
+    link.addEventListener(
+      "click",
+      report.lister(label, (row) => column.values[row] === wanted),
+    );
   }
 }

@@ -8,7 +8,10 @@ function scoredLanes(report) {
   const lanes = report.lanes.map((name) => ({ name: printable(name), rows: [] }));
   for (const row of report.rows) if (report.isScored(row)) lanes[values[row]].rows.push(row);
   return lanes
-    .map((lane, place) => ({ ...lane, has: (row) => values[row] === place && report.isScored(row) }))
+    .map((lane, place) => ({
+      ...lane,
+      has: (row) => values[row] === place && report.isScored(row),
+    }))
     .filter((lane) => lane.rows.length);
 }
 
@@ -16,15 +19,24 @@ function laneChart(report, { name, rows, has }) {
   const { score, passing } = report;
   const width = 100 / SCORE_BINS;
   const binOf = (row) => clamp(Math.floor(score.values[row] / width), 0, SCORE_BINS - 1);
-  const describe = (bin) => `${score.label} ${spanned(bin * width, (bin + 1) * width, bin === SCORE_BINS - 1)}`;
+  const describe = (bin) =>
+    `${score.label} ${spanned(bin * width, (bin + 1) * width, bin === SCORE_BINS - 1)}`;
   const counts = countedByBin(rows, SCORE_BINS, binOf, report.current);
-  const choose = (bin) => report.list(`${name}, ${describe(bin)}`, (row) => has(row) && binOf(row) === bin);
+  const choose = (bin) =>
+    report.list(`${name}, ${describe(bin)}`, (row) => has(row) && binOf(row) === bin);
   const tallest = Math.max(...counts.map(sum));
-  const listPassing = report.lister(`${name}, ${passing.label}`, (row) => has(row) && passing.isHit(row));
+  const listPassing = report.lister(
+    `${name}, ${passing.label}`,
+    (row) => has(row) && passing.isHit(row),
+  );
   return html(
     "div",
     { class: "lane" },
-    button({ class: "link name", onclick: report.lister(name, has) }, html("span", {}, name), html("small", {}, count(rows.length))),
+    button(
+      { class: "link name", onclick: report.lister(name, has) },
+      html("span", {}, name),
+      html("small", {}, count(rows.length)),
+    ),
     plot(
       { x: { ...SCORE_AXIS, spell: null }, label: `${score.label} of ${name}` },
       bars(counts, report.outcomes, { tallest, describe, choose }),
@@ -52,14 +64,20 @@ function thresholdTiles(report) {
   const { rows, marks, passing } = report;
   const tiles = report.tallies.map((tally) => {
     const { among, share } = tally.over(rows);
-    return tile(report, tally.label, tally.isHit, `${percent(share)} of ${counted(among, tally.whole)}`);
+    return tile(
+      report,
+      tally.label,
+      tally.isHit,
+      `${percent(share)} of ${counted(among, tally.whole)}`,
+    );
   });
   const changed = (row) => report.current[row] !== report.stored[row];
   tiles.push(tile(report, "Changed", changed, `from the threshold of ${report.passMark}`));
   const isMarked = (row) => marks.of(row) && passing.isAmong(row);
   const marked = rows.filter(isMarked).length;
   const disagrees = (row) => isMarked(row) && passing.isHit(row) !== (marks.of(row) === "good");
-  if (marked) tiles.push(tile(report, "Against your marks", disagrees, `of ${count(marked)} marked`));
+  if (marked)
+    tiles.push(tile(report, "Against your marks", disagrees, `of ${count(marked)} marked`));
   return tiles;
 }
 
@@ -78,10 +96,18 @@ function startThreshold(report) {
   find("lanes").style.setProperty("--lanes", lanes.length);
   report.follow(["threshold"], () => {
     slider.value = report.threshold;
-    if (number.value === "" ? document.activeElement !== number : number.valueAsNumber !== report.threshold) number.value = report.threshold;
+    if (
+      number.value === ""
+        ? document.activeElement !== number
+        : number.valueAsNumber !== report.threshold
+    )
+      number.value = report.threshold;
     find("reset").hidden = !report.isMoved;
     fill(find("reset"), `Trying ${report.threshold} · Reset`);
-    fill(find("lanes"), lanes.map((lane) => laneChart(report, lane)));
+    fill(
+      find("lanes"),
+      lanes.map((lane) => laneChart(report, lane)),
+    );
   });
   report.follow(["threshold", "marks"], () => fill(find("tiles"), thresholdTiles(report)));
 }

@@ -48,7 +48,11 @@ class Viewer {
     const [outcome, pictures] = [report.outcomeOf(row), report.picturesOf(row)];
     find("viewer-end").hidden = !this.isAtEnd;
     fill(find("viewer-name"), report.names.text(row));
-    fill(find("viewer-outcome"), swatch(outcome), html("small", {}, prose(`${outcome.meaning}. ${outcome.advice}`)));
+    fill(
+      find("viewer-outcome"),
+      swatch(outcome),
+      html("small", {}, prose(`${outcome.meaning}. ${outcome.advice}`)),
+    );
     fill(find("viewer-marks"), markButtons(report, row));
     fill(find("viewer-place"), `${count(this.place + 1)} of ${count(rows.length)}`);
     fill(find("viewer-pictures"), this.pictures(row));
