@@ -1,4 +1,6 @@
+import importlib
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -31,6 +33,8 @@ def client():
     """A cluster inside this process, which costs nothing to start."""
     from distributed import Client
 
+    # Heartbeats sample lists in another thread, and Hypothesis fails if the global generator moves.
+    importlib.import_module("dask.sizeof").random = random.Random(0)
     with Client(
         processes=False,
         n_workers=1,

@@ -92,6 +92,8 @@ def extract_volumes(
     if (wanted := run.selected(store, where)) is not None:
         scans = wanted if scans is None else scans.intersection(wanted)
     summary = measure_scans(run, store, EXTRACT, scans, needs=False)
+    if scans is not None:
+        screened.failed = {scan: why for scan, why in screened.failed.items() if scan in scans}
     summary.add_needed(screened)
     return summary
 

@@ -41,6 +41,7 @@ class Summary:
 
     def add_needed(self, earlier: "Summary") -> None:
         """Account for a step that had to run first."""
+        self.failed = earlier.failed | self.failed
         if not self.dry_run and not earlier.dry_run:
             self.left += earlier.left
         if earlier.scans:

@@ -122,11 +122,6 @@ class Contents:
         """When each scan's cell of a metadata column was last stated, in ns since 1970."""
         return times_of(self.rows(METADATA), column)
 
-    @property
-    def annotated_at(self) -> pd.Series:
-        """When the user last said something of each scan, in nanoseconds since 1970."""
-        return self.rows(METADATA)["_time"]
-
     @cached_property
     def awaited(self) -> pd.Index:
         """The inputs that an ingest has described but has not come to."""

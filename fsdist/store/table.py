@@ -33,7 +33,9 @@ def table_of(contents: Contents) -> pd.DataFrame:
         if name != VERIFY:
             measured |= (rows["_time"].notna() & rows["_error"].isna()).to_numpy()
         values = values_of(rows).filter(contents.variables_of(name))
-        columns.update(values.items() if intact.all() else values[intact].items())
+        columns.update(
+            values.items() if intact.all() else values[intact].reindex(values.index).items()
+        )
     columns |= {"reason": reason, "shape": catalog["shape"], "source_file": catalog["_url"]}
     table = {
         name: _as_declared(variable, columns.get(name), catalog.index)
