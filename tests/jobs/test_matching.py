@@ -8,12 +8,12 @@ import pytest
 
 import fsdist
 from fsdist.jobs.matching import pairings, tiles
+from fsdist.profile.scanner import Scanner
 from fsdist.store import pairs
 from fsdist.store.digests import scan_key
 from fsdist.store.folder import Store
 from fsdist.store.table import read_table
 from testbed.planted_prints import Print, simulated_prints, with_faults, write_database
-from tests.scans import SCANNER, write_volumes
 
 
 def ingest(prints, folder, store):
@@ -196,15 +196,27 @@ def test_the_study_uses_the_matcher_and_rates_a_users_column(store):
     assert curve["error"].iloc[1] == 0
 
 
-def test_volumes_are_audited_by_their_prints_and_a_bad_one_is_named(tmp_path, client):
-    source, store = write_volumes(tmp_path / "files", 2), tmp_path / "store"
-    np.save(source / "v00_cut.npy", np.load(source / "v00.npy")[:-9])
-    np.save(source / "flat.npy", np.zeros((6, 6, 4), np.uint8))
-    fsdist.ingest_oct(source, store, scanner=SCANNER, client=client)
-    summary = fsdist.audit(store, client=client)
-    found = read_table(store)["finding"].dropna().to_dict()
-    assert found.pop("flat", None) == "unmatched" or list(summary.failed) == ["flat"]
-    assert found == {"v00": "none", "v00_cut": "copy", "v01": "unmatched"}
+def test_volumes_are_audited_by_their_prints(prints, tmp_path, client):
+    (source := tmp_path / "files").mkdir()
+    coarse = Scanner(voxel_um={"y": 50, "x": 50, "z": 10}, cover_glass=False)
+    for seed, (name, touch) in enumerate({"a1": 0, "a2": 2, "b": 4}.items()):
+        ridges = prints[touch].image[70:-70, 40:-40]
+        volume, _ = fsdist.simulate_volume(seed, "none", coarse, (210, 200, 160), ridges=ridges)
+        np.save(source / f"{name}.npy", volume)
+    np.save(source / "b_cut.npy", volume[:-21])
+    fsdist.ingest_oct(source, store := tmp_path / "store", scanner=coarse, client=client)
+    fsdist.audit(store, client=client)
+    table = read_table(store)
+    assert table["finding"].tolist() == ["none", "none", "none", "copy"]
+    assert table["finger_group"].factorize()[0].tolist() == [0, 0, 1, 1]
+
+
+def test_a_scan_that_cannot_be_matched_is_named_and_stops_nothing(store, tmp_path):
+    ingest([Print("long", "f", np.zeros((2100, 80), np.uint8))], tmp_path / "more", store)
+    summary = fsdist.audit(store)
+    assert "limit is 4" in summary.failed["long"]
+    assert sum(summary.counts.values()) == 22
+    assert any("fewer than 6 minutiae" in note and note.endswith(": 1.") for note in summary.notes)
 
 
 def test_a_wrong_name_for_the_scores_is_refused_before_any_work(store):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ from fsdist.store.folder import Store
 from fsdist.store.packs import Packed, read_packed
 from fsdist.store.pairs import Seat
 from fsdist.store.scans import Scan, each_row, packed_in, stored_scans
+
+_FEW_MINUTIAE = 6  # even with itself, a print with fewer seldom reaches the audit's threshold
 
 
 class Entry(NamedTuple):
@@ -72,6 +75,12 @@ def roster_of(run: Run, store: Store, where: str | None, summary: Summary) -> Ro
         prints = contents.rows(measure.needed[0].name).reindex(rows.index)
         pictures = list(map(packed_in, each_row(prints)))
     is_chosen = is_among(rows.index, within) & ~rows.index.isin(list(made.failed))
+    templates = list(map(packed_in, each_row(rows)))
+    if few := sum(map(_has_few_minutiae, compress(templates, is_chosen))):
+        summary.notes.append(
+            f"Scans with fewer than {_FEW_MINUTIAE} minutiae, which are too small or too poor to "
+            f"match anything for sure: {few:,}."
+        )
     return Roster(
         store,
         run.table(store).loc[rows.index],
@@ -79,9 +88,13 @@ def roster_of(run: Run, store: Store, where: str | None, summary: Summary) -> Ro
             Seat(scan_key(scan), digest_of(made, settings))
             for scan, made in catalog["_input"].items()
         ],
-        list(map(Entry, map(packed_in, each_row(rows)), pictures)),
+        list(map(Entry, templates, pictures)),
         np.flatnonzero(is_chosen),
     )
+
+
+def _has_few_minutiae(template: Packed | None) -> bool:
+    return template is not None and template.places["minutiae"][-1][0] < _FEW_MINUTIAE
 
 
 def read_gallery(store: Store, entries: Sequence[Entry | None]) -> Gallery:

@@ -144,7 +144,10 @@ def spirals(wave: Wave) -> tuple[Complexes, Complexes, Floats]:
     rows, columns = np.nonzero(np.all([wave.clarity[each] > 0 for each in corners], axis=0))
     values, carriers = (np.stack([f[each][rows, columns] for each in corners]) for f in wave[:2])
     turned = (carriers * carriers[0].conj()).real < 0
-    values, carriers = np.where(turned, values.conj(), values), np.where(turned, -carriers, carriers)
+    values, carriers = (
+        np.where(turned, values.conj(), values),
+        np.where(turned, -carriers, carriers),
+    )
 
     # The phase's step along an edge is the one nearest to what its two ends' carriers foretell.
     # So both squares that share the edge agree on it, and no spiral is lost between them.

@@ -23,7 +23,8 @@ def judged(fingers, names, more=(), touches=None, names_are_fingers=True):
         if fingers[i] == fingers[j]
     } | dict(more)
     table = pd.DataFrame(
-        [(*ends, *rest) for ends, rest in pairs.items()], columns=["first", "second", "score", "copy"]
+        [(*ends, *rest) for ends, rest in pairs.items()],
+        columns=["first", "second", "score", "copy"],
     ).astype({"first": int, "second": int, "score": float})
     scans = pd.DataFrame({"name": numbers(names), "touch": numbers(touches or "?" * len(names))})
     return findings(scans, table, 15, names_are_fingers)
@@ -34,7 +35,9 @@ def spelt(found):
 
 
 def renamed(found, names):
-    return "".join(names[i if like == NOBODY else like] for i, like in enumerate(found["named_like"]))
+    return "".join(
+        names[i if like == NOBODY else like] for i, like in enumerate(found["named_like"])
+    )
 
 
 @pytest.mark.parametrize(
