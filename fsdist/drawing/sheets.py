@@ -20,6 +20,7 @@ _TALLEST_ROW = 1000  # shared among the rows
 _HEADING, _TEXT, _LINE = 28, 17, 26
 _INK = "#17202b"
 _MOST_LINES = 4  # of one paragraph
+_LEAST_LETTERS = 20  # in a line
 _PEN_SCALE = 1.5  # a sheet is seen reduced
 _OVERSAMPLING = 2  # Pillow does not smooth lines
 
@@ -106,8 +107,11 @@ def _written(draw: ImageDraw.ImageDraw, place: tuple[int, int], text: str, colou
 
 
 def _wrapped(text: str, size: int) -> list[str]:
-    letters = (_WIDTH - 2 * _GAP) / _font(size).getlength("n")
-    return textwrap.wrap(printable(text), int(letters), max_lines=_MOST_LINES)
+    text = printable(text)
+    share_that_fits = (_WIDTH - 4 * _GAP) / max(1, _font(size).getlength(text))
+    return textwrap.wrap(
+        text, max(_LEAST_LETTERS, int(len(text) * share_that_fits)), max_lines=_MOST_LINES
+    )
 
 
 @cache

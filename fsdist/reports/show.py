@@ -106,8 +106,8 @@ def _caption(row: pd.DataFrame, story: Story, results: Mapping[str, Variable]) -
         if name in values and name in variables
     ]
     flags = ["Simulated data"] if simulated_count(row) else []
-    verdict = f"{outcome.label}. {outcome.meaning}"
-    return ["  ·  ".join([verdict, *flags, *facts]), outcome.advice, *values.filter(["reason"])]
+    verdict = f"{outcome.label}. {outcome.meaning}. {outcome.advice}"
+    return [verdict, "  ·  ".join([*flags, *facts]), *values.filter(["reason"])]
 
 
 def _fact(variable: Variable, value: object) -> str:

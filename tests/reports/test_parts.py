@@ -77,9 +77,11 @@ def test_a_pack_counts_once_against_the_reading_budget(volumes):
     assert len(affordable(scans, lambda scan: 10, packs + 59)) == 5
 
 
-def test_every_threshold_has_a_column(volumes):
-    table = read_table(volumes)
-    assert volume_story(table, None).limits.keys() <= set(table.columns)
+def test_a_small_field_is_not_held_to_the_area_of_a_whole_finger(volumes):
+    limits = volume_story(read_table(volumes), None).limits
+    assert "usable_share" in limits
+    assert "usable_area_mm2" not in limits
+    assert limits["ridge_period_um"].keys() == {"least", "most"}
 
 
 def test_a_few_among_many_are_neither_none_nor_all():

@@ -23,7 +23,8 @@ def test_the_worst_mistakes_come_first_with_their_pores_marked(opened, prints, t
     shown = pictured(tab, "mistakes")
     assert set(shown[:2]) == {tested["liveness"].idxmin(), tested["liveness"].idxmax()}
     assert (tested.loc[shown, "label"] != tested.loc[shown, "prediction"]).all()
-    rings = tab.run("return one('.thumbnail .overlay').src.split(' d=')[1]").count("M")
+    tab.click(".thumbnail")
+    rings = tab.run("return one('#viewer .overlay').src.split(' d=')[1]").count("M")
     assert rings == tested.at[shown[0], "pore_count"]
 
 

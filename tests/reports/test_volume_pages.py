@@ -147,7 +147,7 @@ def test_an_unfinished_store_says_so_and_still_shows_its_scans(
         fsdist.screen(store, limit=limit, client=client)
     tab = opened(store, pictures=True)
     assert headline in tab.text("h1")
-    assert tab.text(f"{tile('pending')} b") == str(6 - limit)
+    assert tab.text(f"#overview {tile('pending')} b") == str(6 - limit)
     view(tab, "shaken4")
     assert len(tab.texts(IMAGES)) == 4
 

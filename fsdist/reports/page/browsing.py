@@ -114,9 +114,10 @@ def _groupings(
     """Name the columns to break results down by, the likeliest to tell something first."""
     names = [*metadata, *own, *(name for name in _RESULT_GROUPINGS if name in filled)]
 
-    def rank(name: str) -> tuple[bool, bool, int]:
+    def rank(name: str) -> tuple[bool, bool, bool, int]:
         is_known = name in _FIRST_GROUPINGS
         place = _FIRST_GROUPINGS.index(name) if is_known else len(_FIRST_GROUPINGS)
-        return table[name].nunique() < 2, name not in metadata or name == _FOLDER, place
+        is_constant, is_sparse = table[name].nunique() < 2, table[name].count() < len(table) / 4
+        return is_constant, name not in metadata or name == _FOLDER, is_sparse, place
 
     return sorted(names, key=rank)

@@ -50,7 +50,7 @@ def print_pictures(
         if pores is not None:
             panels.append(print_panel(image, counted(len(pores), "pore"), pores=pores))
         rows = [panels, own_panels(maps, own)]
-        yield reading.scan.scan, Picture(list(filter(None, rows)), (0, len(panels) - 1), notes)
+        yield reading.scan.scan, Picture(list(filter(None, rows)), (0, 0), notes)
 
 
 def _pores_of(image: np.ndarray, ppi: float) -> np.ndarray:

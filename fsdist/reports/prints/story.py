@@ -37,7 +37,7 @@ OUTCOMES = {
     "spoof": _called("Called spoof", "No label says if that is right", "orange", _UNLABELLED),
     "declined": Outcome("Declined", "The model cannot judge it", "brown", _ASKED),
     "trained_on": Outcome("Trained on", "The model saw it, so no rate counts it", "grey"),
-    "measured": Outcome("Measured", "Has results, but none of this model", "sky"),
+    "measured": Outcome("Measured", "Has results, but no liveness", "sky"),
     **UNJUDGED,
 }
 
@@ -123,7 +123,7 @@ def _galleries(tallies: list[Tally], outcomes: pd.Series) -> list[Gallery]:
     galleries = [of_tallies[tally.label] for tally in tallies if tally.label in of_tallies]
     shown = {name for gallery in galleries for name in gallery.outcomes}
     if not galleries:
-        return [Gallery("pictures", "Pictures", "A random few.", list(OUTCOMES))]
+        return [Gallery("pictures", "Pictures", "A few of them.", list(OUTCOMES))]
     rest = [name for name in _ANSWERED.outcomes if name not in shown]
     others = Gallery("pictures", "Other prints", "Close calls and clear cases.", rest)
     return [*galleries, others] if outcomes.isin(rest).any() else galleries
@@ -156,8 +156,10 @@ def _opening(outcomes: pd.Series, is_about_mistakes: bool, audit: Audit | None) 
         headline, lead = "No print got an answer", "The causes are listed below."
     elif trained:
         headline, lead = "No print is a fair test", "Run `fsdist detect` on other prints."
+    elif measured and audit:
+        headline, lead = audit.sentence("print"), "The audit changed no metadata."
     elif measured:
-        headline = audit.sentence("print") if audit else f"{counted(measured, 'print')} measured"
+        headline = f"{counted(measured, 'print')} measured"
         lead = "`fsdist detect` would tell live fingers from spoofs."
     else:
         return without_results(

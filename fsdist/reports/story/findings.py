@@ -34,7 +34,7 @@ class Audit(NamedTuple):
     pairs_left_out: int
 
     def sentence(self, noun: str) -> str:
-        verbs = "is a copy or has a wrong name", "are copies or have a wrong name"
+        verbs = "seems copied or misnamed", "seem copied or misnamed"
         return some_of(self.suspects, f"audited {noun}", *verbs)
 
 

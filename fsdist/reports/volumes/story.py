@@ -54,6 +54,7 @@ def volume_story(table: pd.DataFrame, scanner: Scanner | None) -> Story:
     labels = {name: outcome.label for name, outcome in OUTCOMES.items()}
     headline, lead = _opening(outcomes)
     is_judged = DROPPED.over(outcomes).among > 0
+    limits = _limits(thresholds, table) if is_judged else {}
     choice = "Close calls and clear cases of each outcome." if is_judged else "A random few."
     return Story(
         title="OCT screening report",
@@ -79,8 +80,10 @@ def volume_story(table: pd.DataFrame, scanner: Scanner | None) -> Story:
             "motion_um",
             "liveness",
         ],
-        limits=_limits(thresholds) if is_judged else {},
-        alternatives=[[name[4:] for name in names] for names in REQUIREMENTS.values()],
+        limits=limits,
+        alternatives=[
+            [name[4:] for name in names if name[4:] in limits] for names in REQUIREMENTS.values()
+        ],
         settings={**_optics(profile), **thresholds} if is_judged else {},
         mark_meaning="Good means fit for use, and bad that it should be dropped.",
     )
@@ -92,12 +95,18 @@ def volume_outcomes(table: pd.DataFrame) -> pd.Series:
     return defect.fillna(table["status"].mask(table["status"] != "failed", "pending"))
 
 
-def _limits(thresholds: dict[str, float]) -> dict[str, dict[str, float]]:
-    """Each threshold is named for its column: max_motion_um limits motion_um."""
+def _limits(thresholds: dict[str, float], table: pd.DataFrame) -> dict[str, dict[str, float]]:
+    """Each threshold is named for its column: max_motion_um limits motion_um.
+
+    A second way to meet a requirement is left out where no scan takes it, as on a small field.
+    """
+    second_ways = {name for names in REQUIREMENTS.values() for name in names[1:]}
     limits: dict[str, dict[str, float]] = {"quality": {"least": PASS_MARK}}
     for name, limit in thresholds.items():
         end, _, column = name.partition("_")
-        limits.setdefault(column, {})["least" if end == "min" else "most"] = limit
+        is_met = table[column] >= limit if end == "min" else table[column] <= limit
+        if name not in second_ways or is_met.any():
+            limits.setdefault(column, {})["least" if end == "min" else "most"] = limit
     return limits
 
 

@@ -48,6 +48,12 @@ class Report extends EventTarget {
     return (row) => isWanted[this.current[row]];
   }
 
+  /** Spell what the verdict asks of a column. */
+  limitOf({ name }) {
+    const hasOtherWay = this.alternatives.some((names) => names.length > 1 && names.includes(name));
+    return limitWords(this.limits.get(name) ?? {}) + (hasOtherWay ? " suffices" : "");
+  }
+
   picturesOf(row) {
     return this.pictures[row];
   }

@@ -46,7 +46,7 @@ function histogram(report, column) {
   const binOfRow = (row) => binOf(column.values[row]);
   const named = (bin) => `${printable(column.label)} ${describe(bin)}`;
   const choose = (bin) => report.list(named(bin), (row) => binOfRow(row) === bin);
-  const facts = [`median ${column.spellMedian(median(column.values))}`, limitWords(limits)];
+  const facts = [`median ${column.spellMedian(median(column.values))}`, report.limitOf(column)];
   return (series, seriesOf) => {
     const counts = countedByBin(report.rows, bins, binOfRow, seriesOf);
     const tallest = Math.max(...counts.map(sum));

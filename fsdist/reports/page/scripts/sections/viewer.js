@@ -85,7 +85,7 @@ class Viewer {
       return !TOLD_ELSEWHERE.includes(column.name) && column.text(row);
     });
     return columns.map((column) => {
-      const bounds = limitWords(this.report.limits.get(column.name) ?? {});
+      const bounds = this.report.limitOf(column);
       return html(
         "div",
         { title: column.description, class: this.isPast(column.name, row) ? "past" : null },
