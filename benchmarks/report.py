@@ -1,17 +1,22 @@
-"""Reports on 100,000 scans: their size, the time to make them, and the time to use them."""
+"""Reports: their size, the time to make them, and the time to use one on 100,000 scans."""
 
 import shutil
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import fsdist
 from benchmarks.commands import command, python, ratio, scratch
-from benchmarks.measuring import Figure
+from benchmarks.measuring import Figure, least_seconds
+from fsdist.store.table import read_table
 from testbed.browsers import chromium
 from testbed.report_pages import enlarge
 
 SCANS = 100_000
+USUAL_SCANS = {"volumes": 300, "prints": 3000}
+
+_IMPORT = partial(python, "-c", "import dask.distributed, xarray, zarr")
 
 # Each runs in the page, which is then timed until it has drawn the change.
 _ACTIONS = {
@@ -29,17 +34,23 @@ _TIMED = """async () => {{
 
 def figures() -> Iterator[Figure]:
     with scratch() as folder:
-        imports = python("-c", "import dask.distributed, xarray, zarr")
         for kind, store in (("volumes", _volumes(folder)), ("prints", _prints(folder))):
-            page = folder / f"{kind}.html"
-            fsdist.report(store, page, pictures=2, studies=False)  # compiles the kernels
-            enlarge(store, SCANS)
+            page, scan = folder / f"{kind}.html", read_table(store).index[0]
+            enlarge(store, USUAL_SCANS[kind])
+            for what, arguments in {
+                f"`report` on {USUAL_SCANS[kind]:,} {kind}": ("report", store, page),
+                f"`show` on one of the {kind}": ("show", store, scan, folder / "scan.png"),
+            }.items():
+                seconds, floor = least_seconds(partial(command, *arguments), _IMPORT, runs=3)
+                yield Figure(
+                    f"{what}, against the import", ratio(seconds, floor), "2x", "simulated"
+                )
+            enlarge(store, SCANS, seed=1)
             cost = command("report", store, page)
             what = f"A report on {SCANS:,} {kind}"
             yield Figure(what, f"{page.stat().st_size / 1e6:.1f} MB", "under 25 MB", "simulated")
-            making = f"{ratio(cost.seconds, imports.seconds)}, {cost.peak_megabytes:.0f} MB"
-            what = "Making it, against importing dask.distributed, xarray and zarr"
-            yield Figure(what, making, "", "simulated")
+            making = f"{ratio(cost.seconds, floor)}, {cost.peak_megabytes:.0f} MB"
+            yield Figure("Making it, against the import", making, "", "simulated")
             if program := shutil.which("chromium"):
                 yield from _in_browser(program, page)
 

@@ -25,7 +25,7 @@ def report(
     ] = None,
     studies: Annotated[
         bool | None,
-        typer.Option(help="Run the studies on prints. By default, if they are quick."),
+        typer.Option(help="Run the studies on labelled prints, which takes a while."),
     ] = None,
     title: Annotated[
         str | None, typer.Option(metavar="TEXT", help="A name in place of the store's.")

@@ -25,6 +25,7 @@ _SCALE = Pen("#dddddd", 1.5, f"{_SCALE_MM} mm each way")
 
 _SECTION_ASPECTS = (1.4, 2.8)  # a narrower or wider cut is stretched, to be readable
 _DASHES = 40
+_GAP = (np.nan, np.nan)
 _GAMMA = 0.8  # lifts the epidermis out of the dark
 _LEAST_CONTRAST = 80  # grey levels; stretching less would make an empty scan's noise look like skin
 _LEAST_MOTION_UM = 20  # so that the noise of a steady scan looks flat
@@ -133,13 +134,13 @@ def motion_panel(motion_um: np.ndarray, bscans: int, aspect: float, step: int = 
 
     grid, labels = [], []
     for tick in np.arange(0, bscans + 1, _round_below(bscans / 3)):
-        grid.append(Stroke(_GRID, placed(np.array([(tick, -reach), (tick, reach)]))))
-        labels.append(Label(f"{tick:g}", grid[-1].points[0, 0], (1 + bottom) / 2))
+        grid += [(tick, -reach), (tick, reach), _GAP]
+        labels.append(Label(f"{tick:g}", placed(np.array([tick, 0]))[0], (1 + bottom) / 2))
     for tick in np.array([-1, 0, 1]) * _round_below(reach):
-        grid.append(Stroke(_GRID, placed(np.array([(0, tick), (bscans, tick)]))))
-        labels.append(Label(f"{tick:g}", left / 2, grid[-1].points[0, 1]))
-    curve = Stroke(_CURVE, placed(_along(motion_um, step)))
-    return Panel("Motion g(y)", "µm deeper, by B-scan", aspect, None, [*grid, curve], labels)
+        grid += [(0, tick), (bscans, tick), _GAP]
+        labels.append(Label(f"{tick:g}", left / 2, placed(np.array([0, tick]))[1]))
+    lines = [Stroke(_GRID, placed(np.array(grid))), Stroke(_CURVE, placed(_along(motion_um, step)))]
+    return Panel("Motion g(y)", "µm deeper, by B-scan", aspect, None, lines, labels)
 
 
 def _along(values: np.ndarray, step: int) -> np.ndarray:

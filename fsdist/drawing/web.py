@@ -36,7 +36,7 @@ def _encoded(pixels: np.ndarray, aspect: float) -> str:
     image, file = Image.fromarray(pixels), io.BytesIO()
     width = min(image.width, round(_MOST_PIXELS * min(1, aspect)))
     height = min(image.height, max(_LEAST_ROWS, round(width / aspect)))
-    image = image.resize((max(1, width), height), Image.Resampling.HAMMING)
+    image = image.resize((max(1, width), height), Image.Resampling.BOX)
     kind = "jpeg" if pixels.ndim == 2 else "png"
     image.save(file, kind, quality=_JPEG_QUALITY)
     return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"

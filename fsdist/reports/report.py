@@ -71,7 +71,8 @@ def report(
         How many scans to draw. By default up to 100, and with False none, so that the file holds
         no fingerprint.
     studies : bool, optional
-        Whether to run the studies on prints. By default they run where they are quick.
+        Whether to run the studies on prints, which take longer than all the rest. By default
+        the page only offers them.
     title : str, optional
         A name in place of the store's.
     name : str, optional

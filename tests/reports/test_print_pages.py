@@ -2,7 +2,6 @@ import pandas as pd
 import pytest
 
 import fsdist
-from fsdist.reports.prints import studies
 from fsdist.reports.story.wording import percent
 from fsdist.store.table import read_table
 from tests.reports.pages import view
@@ -41,7 +40,7 @@ def test_a_few_labels_leave_the_suspects_in_view(opened, prints, tested, copy_of
 
 
 def test_the_studies_are_drawn_and_that_of_materials_counts_only_spoofs(opened, prints):
-    tab = opened(prints, studies=None)
+    tab = opened(prints, studies=True)
     script = """return all("#studies figure").map((figure) => {
       return [texts("b", figure)[0], texts(".number", figure)] })"""
     answers = dict(tab.run(script))
@@ -51,8 +50,7 @@ def test_the_studies_are_drawn_and_that_of_materials_counts_only_spoofs(opened, 
     assert "Left out, pressure" in tab.text("#studies")
 
 
-def test_slow_studies_are_left_out_unless_asked_for(opened, prints, monkeypatch):
-    monkeypatch.setattr(studies, "QUICK_STUDY_PRINTS", 10)
+def test_the_studies_are_only_offered_unless_asked_for(opened, prints):
     tab = opened(prints, studies=None)
     assert not tab.texts("#studies figure")
     assert "--studies" in tab.text("#studies")

@@ -9,9 +9,8 @@ from fsdist.errors import FsdistError
 from fsdist.store.contents import Contents
 from fsdist.variables.prints import PAPER_FEATURES
 
-QUICK_STUDY_PRINTS = 1000
-
 _LEAST_AXIS_SPAN = 0.2  # so that a point or two of difference look as small as they are
+_OFFER = "which features, pressures and classifiers do best, and if unseen materials are caught."
 _QUESTIONS = {
     "features": "Which features matter?",
     "resolution": "Does resolution matter?",
@@ -50,7 +49,7 @@ class Studies(NamedTuple):
 
 
 def studies_of(contents: Contents, table: pd.DataFrame, wanted: bool | None) -> Studies | None:
-    """Run the studies that the metadata allows: if `wanted`, or by default if they are quick."""
+    """Run the studies that the metadata allows: if `wanted`. With None, only offer them."""
     if contents.store.kind != "prints":
         return None
     labelled = table[table["label"].isin(["live", "spoof"])]
@@ -58,12 +57,8 @@ def studies_of(contents: Contents, table: pd.DataFrame, wanted: bool | None) -> 
         return None
     if labelled[list(PAPER_FEATURES)].isna().all(axis=None):
         return Studies([], ["The studies need the nine features: run `fsdist features` first."])
-    if wanted is None and len(labelled) > QUICK_STUDY_PRINTS:
-        note = (
-            f"On more than {QUICK_STUDY_PRINTS:,} prints the studies take a while, so they were "
-            "left out. `fsdist report --studies` includes them."
-        )
-        return Studies([], [note])
+    if wanted is None:
+        return Studies([], ["`fsdist report --studies` trains and tests anew, to show " + _OFFER])
     from fsdist.analysis.studies.prints.running import run_studies
 
     try:
