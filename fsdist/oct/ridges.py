@@ -3,7 +3,8 @@
 Over a millimetre or so, ridges are one wave that bends a little, and they show in more than one
 of four cues: the depth and the brightness of either layer. Noise, bumps, wrinkles and edges are
 none of that. So each patch gets the wave of a human period that the cues have most of. A cue's
-clarity is the share of its power in that wave, less the share in other periods of its direction.
+clarity is the share of its power in that wave, less the shares in its direction at other
+periods, and at its period in other directions.
 """
 
 from functools import cache, lru_cache
@@ -14,21 +15,23 @@ import numpy as np
 from fsdist.oct.filters import Map, MaskedBlur, blur, filtered, resampling
 
 PERIODS_UM = (270, 850)  # of human ridges, from a child's to those next to the joint
-USABLE_CLARITY = 0.27  # noise and other tissues stay under it, and real prints mostly over it
+USABLE_CLARITY = 0.14  # noise and other tissues stay under it, and smudged real prints reach it
 PATCH_UM = 660
 
 _PIXEL_UM = 95  # three to the shortest period
-_WINDOW_UM = 400  # a Gaussian's deviation: it holds three ridges, and they hardly bend within it
-_SHAPE_UM = 250  # a blur of this deviation keeps the finger's shape, and little of the ridges
-_CLIP = 3  # in mean absolute values; what stands out more is a stray, or the edge of the skin
-_FAINT_UM = 3  # root mean square; a relief of a voxel or less counts for half
+_WINDOW_UM = 500  # a Gaussian's deviation: it holds four ridges, which bend little within it
+_SHAPE_UM = 200  # a blur of this deviation keeps the finger's shape, and little of the ridges
+_CLIP = 4  # in mean absolute values; what stands out more is a stray, or the edge of the skin
+_FAINT_UM = 1.5  # root mean square; a relief that is a fraction of a voxel counts for half
 _FAINT_SHARE = 0.02  # the same for brightness, as a share of the cue's level
-_HIGHEST_UM = 60  # the same for a relief that no skin has, but a lost layer does
-_BEND = np.radians(30)  # to either side within a window
-_SPREAD = 0.2  # of the period, to either side
-_OTHER_PERIODS = 1.2  # what they count against the wave
-_OTHER_DIRECTIONS = 0.0
-_ELSE = 0.0
+_HIGHEST_UM = 35  # the same for a relief that no skin has, but a lost layer does
+_BEND = np.radians(25)  # to either side within a window
+_SPREAD = 0.17  # of the period, to either side
+# What these count against a wave is just enough to cancel the best that chance gives: in the
+# streaks of a random profile drawn out along y, and in bumps of the ridges' size.
+_OTHER_PERIODS, _OTHER_DIRECTIONS = 1.75, 0.2
+_POOLING = np.array([[1, 1, 0.5, 0.5], [0.5, 0.5, 1, 1]], np.float32)  # the cues' say, by layer
+_RUN_ON = 1.2  # in patches: the deviation over which clarity is averaged
 _COVERED = 0.4  # of a patch's window
 
 # The frequencies that are tried, in steps at which a peak is three wide. A real map's spectrum
@@ -70,20 +73,24 @@ def find_ridges(cues: Map, field_um: tuple[float, float]) -> Ridges:
     total[::2] *= 1 + (variance[::2] * (_FAINT_UM / _HIGHEST_UM) ** 2) ** 2
     scale = ((cover > _COVERED) / total).reshape(4, -1)
 
-    pooled = np.einsum("cp,cpk->pk", scale, power)
-    wave = pooled[:, _HUMAN].argmax(axis=1)
+    # The inner layer may have two rows of papillae to each outer ridge, so each has its own wave.
+    power *= scale[..., None]
+    pooled = (_POOLING @ power.reshape(4, -1)).reshape(2, *power.shape[1:])
+    wave = pooled[..., _HUMAN].argmax(axis=2)
     votes, within = _votes()
-    clarity = np.maximum(np.einsum("cpk,pk->cp", power, votes[wave]) * scale, 0)
-    peak = (pooled * within[wave]) ** 2
+    clarity = np.maximum(power.swapaxes(0, 1) @ votes[wave].transpose(1, 2, 0), 0).T
+    # One cue alone can show a wave by chance, so it counts for half without a second.
+    own = np.stack([clarity[0, :2].max(axis=0), clarity[1, 2:].max(axis=0)])
+    second = np.minimum(own, np.sort(clarity, axis=1)[:, 2])
+    by_layer = ((own + second) / 2).reshape(2, *cover.shape[1:])
+
+    better = own.argmax(axis=0), np.arange(own.shape[1])
+    peak = (pooled[better] * within[wave[better]]) ** 2
     period = (peak.sum(axis=1) + 1e-12) / (peak @ (_RADIUS * _STEP) + 1e-15)
 
-    # One cue alone can show a wave by chance, so it counts for half without a second.
-    second = np.sort(clarity, axis=0)[2]
-    by_layer = clarity.reshape(2, 2, -1).max(axis=1)
-    by_layer = ((by_layer + np.minimum(by_layer, second)) / 2).reshape(2, *cover.shape[1:])
     # Ridges run on into the next patch.
     weight = cover[::2] * (cover[::2] > _COVERED)
-    sums, weights = blur(np.stack([by_layer * weight, weight]), 1)
+    sums, weights = blur(np.stack([by_layer * weight, weight]), _RUN_ON)
     outer, inner = np.where(weight > 0, sums / (weights + 1e-9), np.float32(np.nan))
     return Ridges(outer, inner, period.reshape(outer.shape))
 
@@ -130,7 +137,5 @@ def _votes() -> tuple[Map, Map]:
     across = np.abs(y * _X - x * _Y) / radius
     direction = across <= np.maximum(1.5, _RADIUS * np.sin(_BEND))
     period = np.abs(_RADIUS - radius) <= np.maximum(1.5, _SPREAD * radius)
-    votes = np.where(
-        direction, np.where(period, 1, -_OTHER_PERIODS), np.where(period, -_OTHER_DIRECTIONS, _ELSE)
-    )
+    votes = np.where(direction, np.where(period, 1, -_OTHER_PERIODS), -_OTHER_DIRECTIONS * period)
     return (votes * _HALF).astype(np.float32), (direction * period * _HALF).astype(np.float32)

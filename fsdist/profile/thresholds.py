@@ -20,9 +20,9 @@ class Thresholds(BaseModel):
     # Ridges of a human period, over enough of the field or enough for a matcher
     min_usable_share: float = Field(default=0.25, gt=0, le=1)
     min_usable_area_mm2: PositiveFloat = 40.0
-    min_clarity: float = Field(default=0.25, ge=0, le=1)
+    min_clarity: float = Field(default=0.14, ge=0, le=1)
     min_ridge_period_um: NonNegativeFloat = 290.0
-    max_ridge_period_um: PositiveFloat = 780.0
+    max_ridge_period_um: PositiveFloat = 830.0
 
     # B-scans that run on from one to the next
     max_stalled_share: PositiveFloat = 0.12

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fsdist import compiling
 from fsdist.oct.compiled import Grey, Indices, kernel
-from fsdist.oct.extraction.prefetching import CACHE_LINE, prefetch
+from fsdist.oct.prefetching import CACHE_LINE, prefetch
 from fsdist.oct.filters import Map
 
 _VECTOR = 32  # a loop over a multiple of this has no slow remainder

@@ -37,11 +37,7 @@ class Extraction(NamedTuple):
 
 
 def finish_extraction(
-    samples: Samples,
-    shape: tuple[int, ...],
-    scanner: Scanner,
-    repair: bool = True,
-    stalled: Mask = np.False_,
+    samples: Samples, stalled: Mask, shape: tuple[int, ...], scanner: Scanner, repair: bool = True
 ) -> Extraction:
     """`stalled` marks the B-scans that show no new skin, and so no ridges."""
     voxel = scanner.voxel_um
@@ -63,7 +59,7 @@ def finish_extraction(
     outer, clarity = outer_ridges(canvas, images[0], images[1], inner, scanner.cover_glass)
 
     layered = canvas.image(samples.layered) > 0.5
-    swept = canvas.image(np.broadcast_to(~stalled[..., None], on_skin.shape)) > 0.5
+    swept = canvas.image(np.broadcast_to(~stalled[:, None], on_skin.shape)) > 0.5
     measured = np.repeat([canvas.skin & swept, canvas.skin & swept & layered], 2, axis=0)
     ridges = find_ridges(np.where(measured, images, np.float32(np.nan)), field_um)
 

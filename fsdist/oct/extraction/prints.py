@@ -22,7 +22,7 @@ _RIDGE_REACH = 3
 
 _FLAT_UM = 4  # relief below this is mostly noise
 _GREY_LEVELS_A_DEVIATION = 70
-_FADING = (0.13, 0.2)  # clarities; noise stays under the first, and a core is over the second
+_FADING = (0.06, 0.11)  # clarities; noise stays under the first, and a core is over the second
 
 
 class Cue(NamedTuple):

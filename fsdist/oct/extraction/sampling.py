@@ -77,7 +77,3 @@ def _at_cells(maps: Map, rows: np.ndarray, columns: np.ndarray) -> Map:
         low, high = maps.take(before, axis), maps.take(np.minimum(before + 1, last), axis)
         maps = low + part * (high - low)
     return maps
-
-
-def join_samples(parts: list[Samples]) -> Samples:
-    return Samples(*(np.concatenate(each) for each in zip(*parts, strict=True)))

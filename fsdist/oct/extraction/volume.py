@@ -39,7 +39,7 @@ def _finished(
     repair: bool = True,
 ) -> dict[str, Any]:
     stalled = np.append(speckle_renewal < STALLED, False).repeat(SIDE)[: shape[0]]
-    found = finish_extraction(joined(parts), shape, scanner, repair, stalled)._asdict()
+    found = finish_extraction(joined(parts), stalled, shape, scanner, repair)._asdict()
     return {name: value for name, value in found.items() if name not in DERIVED}
 
 

@@ -11,28 +11,33 @@ from typing import NamedTuple
 import numpy as np
 
 from fsdist.oct.compiled import kernel
-from fsdist.oct.filters import Map, smoothing
+from fsdist.oct.filters import Map, resampling, smoothing
 from fsdist.oct.layers.ascans import SIDE
 
 _USUAL_PERIOD_UM = 480
-_SHAPE_UM = 350  # a blur of this deviation along x keeps the finger's shape, and no ridges
-_NEARBY_UM = 250  # the deviation over which the usual change of a place is taken
+_SHAPE_UM = 200  # a blur of this deviation along x keeps the finger's shape, and little of ridges
+_SPECKLE_UM = 35  # the same that keeps the ridges, and less of the speckle
+_NEARBY_UM = 500  # the deviation over which the usual change of a place is taken
 _FARTHEST_UM = 1000
 _LEAST_WIDTH_UM = 1000  # two ridges; on less skin, any shift may match
 _LEAST_WIDTH = 0.3  # of the widest B-scan; at the ends of the finger, its outline changes fast
-_CLIP = 3  # in mean absolute values
-_AROUND = 6  # pairs on each side, which tell the usual drift and mismatch
+_CLIP = 2.2  # in mean absolute values
+_AROUND = 9  # pairs on each side, which tell the usual drift and mismatch
+_HIGH_RANK = 15  # among those 19: a typical one of the third that spans two bands, and differs more
 _PARTS = 4  # of a column, to which shifts are found
 # Mismatches are mean squares, and 1 between unrelated B-scans.
-_BETTER = 1.35  # how much better a shift must match; chance gives up to about this
-_WORSE = 1.7  # the same for a pair's mismatch against that of the pairs around
+_BETTER = 1.45  # how much better a shift must match; chance gives up to about this
+_WORSE = 1.8  # the same for a pair's mismatch against that of the pairs around
 _LEAST_CHANGE = 0.02  # the drift of ridges varies by this much
+_LEAST_BREAK = 0.05  # a crease along x does this much
+_FAR_GAIN = 0.3  # more for the farthest shift, which may only have left a flaw at the edge out
 _NOISE = 0.7  # B-scans that match no better than this at any shift hold no pattern
-_LASTING = 0.6  # of a sudden mismatch must remain one B-scan further out on each side
+_LASTING = 0.5  # of a sudden mismatch must remain one B-scan further out on each side
+_ENDS = 6  # B-scans
 _RESTLESS = 4  # shifts
 _EXPLAINED = 0.1  # a change of drift that explains less of the mismatch is noise, and fades out
 _SLACK = 0.1  # keeps a ratio of mismatches near 1 where both are slight
-_JERK_UM = 80  # along y: a jerk may take a few B-scans
+_JERK_UM = 50  # along y, to either side: a jerk may take a few B-scans
 _SLIDE_UM = 240  # oblique ridges drift too, but at the same pace for longer than this
 
 
@@ -59,23 +64,31 @@ def find_sideways(cues: Map, row_um: float, column_um: float) -> Sideways:
     farthest = min(round(_FARTHEST_UM / column_um), cues.shape[2] // 3)
     patterns, along_x = _patterns(cues[rows], known[rows], row_um, column_um, farthest)
     mismatch = _mismatches(patterns, 1, farthest)
+    # Where the pattern is stronger than usual, so is its change.
+    strength = np.maximum(mismatch.mean(axis=1), 1)
+    mismatch /= strength[:, None]
     to_next = mismatch[:, farthest]
     shifts[rows[1:]] = _sudden_shifts(mismatch) * adjacent * column_um
-    breaks[rows[2:-1]] = _breaks(to_next, _mismatches(patterns, 3, 0)[:, 0]) * adjacent[1:-1]
+    breaks[rows[2:-1]] = (
+        _breaks(to_next, _mismatches(patterns, 3, 0)[:, 0] / strength[1:-1]) * adjacent[1:-1]
+    )
 
-    jerk = np.ones(min(max(2, round(_JERK_UM / row_um)), len(shifts)))
+    # A band whose layers were misplaced differs at both its ends.
+    misplaced = np.flatnonzero(breaks[:-SIDE:SIDE] * breaks[SIDE::SIDE])
+    breaks[SIDE * misplaced] = breaks[SIDE * misplaced + SIDE] = 0
+    jerk = np.ones(min(2 * max(SIDE, round(_JERK_UM / row_um)) + 1, len(shifts)))
     shifted, broken = (np.abs(np.convolve(each, jerk, "same")) for each in (shifts, breaks))
-    # One B-scan out of place does no harm, but many do.
+    # One B-scan or band out of place does no harm, but many do.
     restless = np.count_nonzero(shifts) > _RESTLESS
     jumps = np.maximum(np.maximum(shifted, restless * np.abs(shifts)), broken)
     jumps *= (shifts != 0) | (breaks != 0)
-    jumps[: rows[_AROUND]] = jumps[rows[-_AROUND] :] = 0  # these part no skin from the rest
+    jumps[: rows[_ENDS]] = jumps[rows[-_ENDS] :] = 0  # these part no skin from the rest
 
     # Ridges along x move on between B-scans that lie far apart.
     allowed = np.cos(2 * np.pi * min(row_um / _USUAL_PERIOD_UM, 0.2))
     # The B-scans of a band were read along one guide, which makes them more alike.
     first = rows[:-2] % SIDE == 0
-    near, further = to_next[:-1] @ first, _mismatches(patterns, 2, 0)[:, 0] @ first
+    near, further = to_next[:-1] @ first, _mismatches(patterns, 2, 0)[:, 0] / strength[:-1] @ first
     continuity = min(
         (1 - to_next[adjacent].mean() + _SLACK) / (max(along_x, 0) * allowed + _SLACK),
         (further + _SLACK * first.sum()) / (near + _SLACK * first.sum() + 1e-9),
@@ -98,6 +111,7 @@ def _patterns(
     waves = np.where(known, cues, 0).reshape(-1, columns)
     down, up = smoothing(columns, _SHAPE_UM / column_um)
     waves = (waves - waves @ down.T / (weight @ down.T + 1e-9) @ up.T) * weight
+    waves = waves @ resampling(columns, columns, _SPECKLE_UM / column_um).T * weight
 
     waves, weight = waves.reshape(cues.shape), weight.reshape(cues.shape)
     both = weight[1:] * weight[:-1]
@@ -131,17 +145,20 @@ def _sudden_shifts(mismatch: Map) -> Map:
     least, usual = fine[pairs, best], _nearby(best, _AROUND)
     expected = np.minimum(fine[pairs, usual], fine[:, middle])
     typical = _nearby(least, _AROUND)
-    sudden = (expected > _BETTER * np.maximum(least, typical) + _LEAST_CHANGE) & (typical < _NOISE)
+    sudden = (
+        expected
+        > _BETTER * np.maximum(least, typical) + _LEAST_CHANGE + _FAR_GAIN * distance[best] ** 2
+    ) & (typical < _NOISE)
     return (best - usual) * sudden / _PARTS
 
 
 def _breaks(to_next: Map, to_fourth: Map) -> Map:
     """Return in µm the move that would explain each sudden mismatch that lasts."""
     to_next = to_next[1:-1]
-    usual = _nearby(to_next, 2 * _AROUND - 3)
+    usual = _nearby(to_next, _HIGH_RANK)
     # One odd B-scan differs from both its neighbours, but they agree with each other.
     lasts = to_fourth - _nearby(to_fourth, _AROUND) > _LASTING * (to_next - usual)
-    sudden = lasts & (to_next > _WORSE * usual + _LEAST_CHANGE)
+    sudden = lasts & (to_next > _WORSE * usual + _LEAST_BREAK)
     lost = np.minimum(sudden * (to_next - usual) / np.maximum(1 - usual, 0.1), 2)
     # The move across the ridges that loses so much correlation, times pi/2 as it may head any way.
     return np.arccos(1 - lost) * _USUAL_PERIOD_UM / 4

@@ -8,7 +8,8 @@ _BANDS = 16  # with eight probes each, they are enough for shares and medians
 _BLOCK = 8  # voxels whose mean has little speckle left
 _EXTREME = 0.02  # the share of blocks that hold the surface
 _CLEAR_UM = 60  # from a layer, to be clear of its reflection
-_BESIDE_UM = 200  # what is compared of the air above and the tissue below
+_FIRST_BLOCK = 2  # the zero-delay line and its mirror images light up those before
+_BESIDE_UM = 260  # what is compared of the air above and the tissue below
 _TISSUE_UM = 700  # the same from the surface, to take in the dermis
 _FEW = 0.1  # of the probes
 
@@ -31,9 +32,19 @@ def setup_evidence(
     blocks = (np.fmin(np.fmax(blocks, dark), bright) - dark) / (bright - dark + 1e-30)
     return {
         "depth_structure": _depth_structure(blocks),
-        "grey_skew": float((bright + dark - 2 * middle) / (bright - dark + 1e-30)),
+        "grey_skew": max(
+            float((bright + dark - 2 * middle) / (bright - dark + 1e-30)), _line_skew(blocks)
+        ),
         "depth_order": _depth_order(blocks, top[some], bottom[some], voxel_z_um),
     }
+
+
+def _line_skew(blocks: Map) -> float:
+    """Thin lines are bright, even where padding with zeros leaves most of a volume above black."""
+    bend = 2 * blocks[..., 2:-2] - blocks[..., :-4] - blocks[..., 4:]
+    up, down = bend.max(axis=2, initial=0), -bend.min(axis=2, initial=0)
+    # A line bends twice as much at its peak as at its foot.
+    return float(np.clip(3 * (up - down).sum() / ((up + down).sum() + 1e-30), -1, 1))
 
 
 def _depth_structure(blocks: Map) -> float:
@@ -47,15 +58,24 @@ def _depth_structure(blocks: Map) -> float:
 
 def _depth_order(blocks: Map, top: Map, bottom: Map, voxel_z_um: float) -> float:
     """Tissue lies under the skin, and air above it. Return how much brighter the tissue is."""
-    found, beside_um = top == top, _BESIDE_UM
-    if found.mean() < _FEW:
-        # The detector may find no skin in a scan that is upside down, but its surface is bright.
-        found, beside_um = blocks.max(axis=2) == 1, _TISSUE_UM
-        top = bottom = (blocks.argmax(axis=2) + 0.5) * _BLOCK
-    away = (_CLEAR_UM + np.linspace(0, beside_um, 5)) / voxel_z_um
-    places = np.concatenate([top[found, None] - away, bottom[found, None] + away], axis=1) / _BLOCK
-    # The zero-delay line and its mirror images light up the first blocks.
-    seen = (places >= 2) & (places < blocks.shape[2])
-    levels = np.take_along_axis(blocks[found], (places * seen).astype(np.intp), axis=1)
-    sides = row_medians(np.where(seen, levels, np.nan).reshape(-1, len(away))).reshape(-1, 2)
-    return median(sides[:, 1] - sides[:, 0])
+    found, near = top == top, np.linspace(_CLEAR_UM, _BESIDE_UM, 5) / voxel_z_um
+    if found.mean() >= _FEW:
+        top, bottom = top[found, None], bottom[found, None]
+        above, below = _levels(blocks[found], [top - near, bottom + near])
+        return median(below - above)
+    # The detector may find no skin in a scan that is upside down, but its surface is bright.
+    found, near = blocks.max(axis=2) == 1, np.linspace(_CLEAR_UM, _TISSUE_UM, 5) / voxel_z_um
+    peak = (blocks[found].argmax(axis=1)[:, None] + 0.5) * _BLOCK
+    far = np.maximum(peak - near - 2 * _TISSUE_UM / voxel_z_um, _FIRST_BLOCK * _BLOCK)
+    above, below, beyond = _levels(blocks[found], [peak - near, peak + near, far])
+    # Tissue fades again, and a noise floor that falls with depth does not.
+    return median(np.maximum(below, beyond) - above)
+
+
+def _levels(ascans: Map, stretches: list[Map]) -> Map:
+    """Return the median level of each A-scan at each set of depths, or NaN out of range."""
+    places = np.concatenate(stretches, axis=1) / _BLOCK
+    seen = (places >= _FIRST_BLOCK) & (places < ascans.shape[1])
+    levels = np.take_along_axis(ascans, (places * seen).astype(np.intp), axis=1)
+    by_stretch = np.where(seen, levels, np.nan).reshape(-1, stretches[0].shape[1])
+    return row_medians(by_stretch).reshape(-1, len(stretches)).T

@@ -8,6 +8,7 @@ import numpy as np
 from fsdist.oct.compiled import Indices, Map, Mask, kernel, step
 from fsdist.oct.layers.ascans import SIDE
 from fsdist.oct.layers.candidates import Candidates
+from fsdist.oct.prefetching import prefetch
 from fsdist.profile.scanner import Scanner
 
 VALLEY_UM = 90  # the deepest air gap between a glass and the skin that touches it
@@ -118,7 +119,8 @@ def _trace(
     cues: Map,
     surface: Map,
 ) -> None:
-    voxels, ascan = slab.reshape(-1), np.uintp(slab.shape[2])
+    voxels, ascan, size = slab.reshape(-1), np.uintp(slab.shape[2]), slab.itemsize
+    line = np.empty(len(at_surface), np.float32)
     for y in range(len(cues)):
         band = y // SIDE
         black, white = levels[band, 0], levels[band, 1]
@@ -131,21 +133,31 @@ def _trace(
                 np.uintp(first + tops[band, column]),
                 np.uintp(first + unders[band, column]),
             )
+            # The processor cannot guess which part of each A-scan comes next, and would wait.
+            for x in range(slab.shape[1], slab.shape[1] + SIDE):
+                for start, length in ((top, len(at_surface)), (under, len(at_dermis))):
+                    at = np.intp(slab.ctypes.data) + (x * slab.shape[2] + np.intp(start)) * size
+                    prefetch(at)
+                    prefetch(at + length * size - 1)
             mass = moment = light = dermis = np.float32(0)
             for block in range(0, len(at_surface), _BLOCK):
                 for within in range(_BLOCK):
                     z = np.uintp(block + within)
-                    value = _level(voxels, top + z, ascan, black, white)
-                    surface[y, z] += value
-                    light += value * at_surface[z]
-                    grey = (value - black) * scale
-                    mass += grey * grey * at_surface[z]
-                    moment += grey * grey * at_surface[z] * np.float32(np.int32(z))
+                    line[z] = _level(voxels, top + z, ascan, black, white)
+                    surface[y, z] += line[z]
+                    light += line[z] * at_surface[z]
+            # Only what rises above the mean counts, or the window would draw the centre to its own.
+            for block in range(0, len(at_surface), _BLOCK):
+                for within in range(_BLOCK):
+                    z = np.uintp(block + within)
+                    excess = max(line[z] - light, np.float32(0)) * scale
+                    mass += excess * excess * at_surface[z]
+                    moment += excess * excess * at_surface[z] * np.float32(np.int32(z))
             for block in range(0, len(at_dermis), _BLOCK):
                 for within in range(_BLOCK):
                     z = np.uintp(block + within)
                     dermis += _level(voxels, under + z, ascan, black, white) * at_dermis[z]
-            cues[y, 0, column] = tops[band, column] + moment / (mass + np.float32(1e-20))
+            cues[y, 0, column] = tops[band, column] + (moment / mass if mass else len(line) / 2)
             cues[y, 1, column], cues[y, 2, column] = light, dermis
 
 

@@ -7,8 +7,10 @@ from fsdist.oct.ridges import PATCH_UM, PERIODS_UM, USABLE_CLARITY, Ridges, find
 
 _SEAM_UM = 500  # to either side of a jump, a matcher meets false minutiae
 _JUMP_UM = 70  # a seventh of a period; smaller jumps leave each ridge joined
+# Chance may leave a little area clear, so it counts only beyond one of these.
+_CHANCE_MM2, _CHANCE_SHARE = 6, 0.2
 _OTHER_SCALES = (2, 1 / 2, 4, 1 / 4)  # at which a scan without human ridges is looked at again
-_CONVINCING = 0.33  # the clarity that it then needs, as each further look is a further chance
+_CONVINCING = 0.25  # the clarity that it then needs, as each further look is a further chance
 _FEWEST_PATCHES = 2
 _WIDEST_COLUMN_UM = 220  # two to a usual period
 
@@ -28,6 +30,8 @@ def measure_ridges(
     )
     usable = filtered(cues[2] == cues[2], *to_patches) * clear
     field_mm2 = field_um[0] * field_um[1] / 1e6
+    if usable.mean() < min(_CHANCE_MM2 / (field_mm2 + 1e-9), _CHANCE_SHARE):
+        usable[:], clear[:] = 0, False
 
     at_jumps = np.flatnonzero(jumps_um > _JUMP_UM) * field_um[0] / max(len(jumps_um), 1)
     y_um = (np.arange(len(cues[0])) + 0.5) * field_um[0] / len(cues[0])

@@ -1,4 +1,7 @@
-"""A hint to the processor that voxels will soon be read."""
+"""A hint to the processor that voxels will soon be read.
+
+Loops that read a little of each A-scan, each at another depth, take twice as long without it.
+"""
 
 from collections.abc import Callable
 from typing import Any, cast
