@@ -14,9 +14,9 @@ from benchmarks.liveness_baselines import linear_svm, local_phase_quantisation, 
 from benchmarks.measuring import Figure, real_data
 from fsdist.jobs.descriptors import descriptor_of
 from fsdist.liveness.classifiers import PAPER_CLASSIFIERS
-from fsdist.liveness.fitting import Variants, fit_detector
 from fsdist.liveness.folds import grouped_folds
 from fsdist.liveness.intervals import share
+from fsdist.liveness.training.fitting import Variants, fit_detector
 from fsdist.prints.deep.weights import DEFAULT_NETWORK, fetch_network
 from fsdist.prints.measures import PAPER_FEATURES, measure_print
 from fsdist.prints.texture.variants import VARIANT_COUNT

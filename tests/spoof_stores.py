@@ -14,20 +14,34 @@ def grainy_print(rng, live, side=80):
     return (128 + waves + 15 * grain / grain.std()).clip(0, 255).astype(np.uint8)
 
 
+def dimmed(image):
+    """The same print from a sensor with half the gain."""
+    return image // 2
+
+
+def blurred_noise(rng, blur, side=200):
+    noise = gaussian_filter(rng.normal(size=(side, side)), blur)
+    return (128 + 45 * noise / noise.std()).clip(0, 255).astype(np.uint8)
+
+
 def save(folder, name, image):
     path = folder / f"{name}.png"
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(image).save(path)
 
 
-def write_database(folder, seed=0):
+def write_database(folder, seed=0, grey=np.asarray):
     """Write 24 prints to train on and 8 to test on, named subject_frame."""
     rng = np.random.default_rng(seed)
     for subject in range(8):
         split = "Training" if subject < 6 else "Testing"
         for kind in ("Live", "Spoof/Latex"):
             for frame in range(2):
-                save(folder, f"{split}/{kind}/{subject}_{frame}", grainy_print(rng, kind == "Live"))
+                save(
+                    folder,
+                    f"{split}/{kind}/{subject}_{frame}",
+                    grey(grainy_print(rng, kind == "Live")),
+                )
 
 
 def write_resnet(folder, depth=2):

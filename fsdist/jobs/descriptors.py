@@ -1,7 +1,7 @@
-"""The features of each method: computed once as a job, kept in the store, and read as a matrix."""
+"""The features of each method: measured once, kept in the store, and read as a matrix."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
 from typing import Any, NamedTuple
@@ -9,123 +9,191 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import xxhash
+from numpy.typing import ArrayLike
 
 from fsdist.errors import DamagedData, FsdistError
 from fsdist.liveness.card import Features, Method
+from fsdist.liveness.checks import Appearance
 from fsdist.liveness.classifiers.classifier import Array, Family
-from fsdist.liveness.fitting import Variants
+from fsdist.liveness.model import Model
 from fsdist.measure import Measure
-from fsdist.prints.deep.weights import Network
-from fsdist.prints.texture import descriptor as texture
-from fsdist.prints.texture.vectors import Describe, print_vector, variant_vectors
+from fsdist.prints.deep.weights import DEFAULT_NETWORK, Network, fetch_network
+from fsdist.prints.images import as_grey, resample
+from fsdist.prints.texture import descriptor as patterns
+from fsdist.prints.texture import scattering, vectors
 from fsdist.runtime.measuring import measure_scans
 from fsdist.runtime.runs import Run
 from fsdist.runtime.summary import Summary
 from fsdist.store.folder import Store
-from fsdist.store.packs import Row
 from fsdist.store.scans import read_arrays
-from fsdist.variables.extraction import FAKE_SIGNS
-from fsdist.variables.prints import PAPER_FEATURES
 
-NETWORK_VOTE = 0.5  # of the texture's: the network needs more fingers to learn from
+# The most that a family's opinion weighs beside that of the patterns, which err least alone.
+_SCATTERING_VOTE, _NETWORK_VOTE = 0.5, 0.75
+
+Arrays = Mapping[str, np.ndarray]
+
+
+class Source(NamedTuple):
+    """A measure that gives features, as an array `vector` or as `columns` of the table."""
+
+    measure: Measure
+    variants: Measure | None = None
+    columns: Sequence[str] = ()
+
+    def of_image(self, image: ArrayLike, ppi: float) -> Arrays:
+        found = self.measure(image, ppi=ppi)
+        return {"vector": np.array([found[n] for n in self.columns])} if self.columns else found
+
+    def read(self, run: Run, store: Store, scans: pd.Index) -> Arrays:
+        """Return each array with a row for each of `scans`."""
+        rows = run.contents(store).rows(self.measure.name).loc[scans]
+        if self.columns:
+            return {"vector": rows.reindex(columns=list(self.columns)).to_numpy(float)}
+        try:
+            arrays = dict(read_arrays(store, rows))
+        except DamagedData as error:
+            raise FsdistError(
+                f"Stored features are damaged: {error}. Give --force to compute them again."
+            ) from None
+        return {name: np.stack([arrays[scan][name] for scan in scans]) for name in arrays[scans[0]]}
+
+    def resampled_to(self, ppi: float) -> "Source":
+        """Return the source that measures prints at `ppi`, and keeps that beside their own."""
+        name, function = f"{self.measure.name}-at-{ppi:.0f}", partial(_resampled, self, ppi)
+        version = self.measure.settings | {"ppi": ppi}
+        return Source(Measure(name, function, version=version, kind="prints", auxiliary=True))
 
 
 class Part(NamedTuple):
-    """A stretch of a feature vector that one step computes."""
+    """A stretch of a source's vector that a classifier is given."""
 
-    name: str
-    settings: dict[str, Any]
-    describe: Describe
+    source: int
+    start: int
     family: Family
 
-    def step(self, variants: bool) -> Measure:
-        return Measure(
-            f"{self.name}-variants" if variants else self.name,
-            partial(_row, variant_vectors if variants else print_vector, self.describe),
-            version=self.settings,
-            kind="prints",
-            auxiliary=variants,
-        )
+
+class Described(NamedTuple):
+    features: Array
+    appearance: Appearance | None
 
 
 @dataclass(frozen=True)
-class Vectors:
-    """Features that are kept as arrays, since they are too many for the table."""
+class Descriptor:
+    """How a method's features are made. For prints, the first source is the texture."""
 
-    method: Method
+    identity: Features
+    sources: tuple[Source, ...]
     parts: tuple[Part, ...]
 
     @property
     def families(self) -> tuple[Family, ...]:
-        return tuple(part.family for part in self.parts)
+        """What the linear classifier fits apart. Named features are for the others."""
+        return () if self.identity.names else tuple(part.family for part in self.parts)
 
-    @property
-    def identity(self) -> Features:
-        versions = {part.name: part.settings["method"] for part in self.parts}
-        return Features(
-            method=self.method,
-            versions=versions,
-            length=sum(family.length for family in self.families),
+    def resampled_to(self, ppi: float) -> "Descriptor":
+        """Return the descriptor that resamples prints first, unless `ppi` is 0."""
+        if not ppi:
+            return self
+        return replace(self, sources=tuple(source.resampled_to(ppi) for source in self.sources))
+
+    def of_variants(self) -> "Descriptor":
+        """Return the descriptor that gives each print a stack of rows, one for each variant."""
+        sources = tuple(Source(source.variants) for source in self.sources if source.variants)
+        return replace(self, sources=sources)
+
+    def compute(self, run: Run, store: Store, scans: pd.Index, summary: Summary) -> pd.Index:
+        """Measure what `scans` lack, as part of `summary`'s step. Return those that succeed."""
+        for source in self.sources:
+            step = measure_scans(run, store, source.measure, scans)
+            scans = scans[~scans.isin(step.failed)]
+            summary.failed = step.failed | summary.failed
+            summary.bytes = max(summary.bytes, step.bytes)
+            summary.worker_memory = max(summary.worker_memory, step.worker_memory)
+            summary.tasks += step.tasks
+        return scans
+
+    def read(self, run: Run, store: Store, scans: pd.Index) -> list[Arrays]:
+        return [source.read(run, store, scans) for source in self.sources]
+
+    def of_image(self, image: ArrayLike, ppi: float) -> list[Arrays]:
+        """Return what `read` would for a store of this one print."""
+        found = [source.of_image(image, ppi) for source in self.sources]
+        return [{name: array[None] for name, array in arrays.items()} for arrays in found]
+
+    def features(self, found: list[Arrays]) -> Array:
+        stretches = [
+            found[source]["vector"][..., start : start + family.length]
+            for source, start, family in self.parts
+        ]
+        return np.concatenate(stretches, -1, dtype=float if self.identity.names else np.float32)
+
+    def described(self, found: list[Arrays]) -> Described:
+        features, texture = self.features(found), found[0]
+        if "checks" not in texture:
+            return Described(features, None)
+        clarity, ruled, several, sample = texture["checks"].T
+        # Where the patterns are features too, they come first and need no second copy.
+        vector = features if self.families else texture["vector"].astype(np.float32)
+        looks = Appearance(
+            vector[:, : patterns.LENGTH],
+            texture["sensor_traits"],
+            clarity,
+            ruled > 0,
+            several > 0,
+            sample,
         )
-
-    def compute(
-        self, run: Run, store: Store, scans: pd.Index, variants: bool = False
-    ) -> list[Summary]:
-        summaries = []
-        for part in self.parts:
-            summaries.append(measure_scans(run, store, part.step(variants), scans))
-            scans = scans[~scans.isin(summaries[-1].failed)]
-        return summaries
-
-    def read(self, run: Run, store: Store, scans: pd.Index, variants: bool = False) -> Array:
-        """Return a row for each of `scans`, or with `variants` a stack of rows."""
-        parts = []
-        for part in self.parts:
-            step = part.step(variants)
-            rows = run.contents(store).rows(step.name).loc[scans]
-            try:
-                arrays = dict(read_arrays(store, rows))
-            except DamagedData as error:
-                raise FsdistError(
-                    f"Stored features are damaged: {error}. Give --force to compute them again."
-                ) from None
-            parts.append(np.stack([arrays[scan]["vector"] for scan in scans]))
-        return np.concatenate(parts, axis=-1, dtype=np.float32)
-
-    def read_variants(self, run: Run, store: Store, scans: pd.Index, varied: pd.Index) -> Variants:
-        """Return the variants of `varied`, as copies of rows of `scans`."""
-        stacks = self.read(run, store, varied, variants=True)
-        rows = scans.get_indexer(varied).repeat(stacks.shape[1])
-        return Variants(stacks.reshape(len(rows), -1), rows)
+        return Described(features, looks)
 
 
-@dataclass(frozen=True)
-class Columns:
-    """Features that are result variables."""
+def descriptor_of(method: Method, network: Network, with_scattering: bool = True) -> Descriptor:
+    texture = Source(vectors.TEXTURE, vectors.TEXTURE_VARIANTS)
+    if method == "signs":
+        from fsdist.oct.extraction.volume import EXTRACT
+        from fsdist.variables.extraction import FAKE_SIGNS
 
-    identity: Features
-    measure: Callable[[Run, Store, pd.Index], Summary]
-    families: tuple[Family, ...] = ()
+        return _of_columns(method, Source(EXTRACT, columns=FAKE_SIGNS))
+    if method == "paper":
+        from fsdist.prints.measures import FEATURES
+        from fsdist.variables.prints import PAPER_FEATURES
 
-    def compute(self, run: Run, store: Store, scans: pd.Index) -> list[Summary]:
-        return [self.measure(run, store, scans)]
+        return _of_columns(method, texture, Source(FEATURES, columns=PAPER_FEATURES))
+    sources, parts = [texture], [Part(0, 0, Family(patterns.LENGTH))]
+    versions = {"texture": patterns.METHOD_VERSION}
+    if with_scattering:
+        parts.append(Part(0, patterns.LENGTH, Family(scattering.LENGTH, _SCATTERING_VOTE)))
+        versions["scattering"] = scattering.METHOD_VERSION
+    if method == "deep":
+        source, length = _network(network)
+        sources.append(source)
+        parts.append(Part(1, 0, Family(length, _NETWORK_VOTE)))
+        versions["network"] = source.measure.settings["method"]
+    length = sum(part.family.length for part in parts)
+    identity = Features(method=method, versions=versions, length=length)
+    return Descriptor(identity, tuple(sources), tuple(parts))
 
-    def read(self, run: Run, store: Store, scans: pd.Index) -> Array:
-        (step,) = self.identity.versions
-        rows = run.contents(store).rows(step)
-        return rows.reindex(index=scans, columns=self.identity.names).to_numpy(float)
+
+def descriptor_for(model: Model) -> Descriptor:
+    """Return the features that `model` was trained on, if this version still makes them."""
+    card = model.card
+    wanted = card.features.model_copy(update={"network": None})
+    descriptor = descriptor_of(wanted.method, model.network, "scattering" in wanted.versions)
+    if descriptor.identity != wanted:
+        raise FsdistError(
+            f"The model was made by {card.written_by}, whose {wanted.method} features "
+            "differ from those of this version. Train it again."
+        )
+    return descriptor
 
 
-def descriptor_of(method: Method, network: Network) -> Vectors | Columns:
-    match method:
-        case "texture":
-            return Vectors(method, (_texture(),))
-        case "deep":
-            return Vectors(method, (_texture(), _network(network)))
-        case "paper":
-            return _paper()
-        case "signs":
-            return _signs()
+def compute_features(run: Run, store: Store, method: Method, scans: pd.Index | None) -> Summary:
+    """Give `scans`, or all, the vectors of `texture` or of `deep` with its default network."""
+    if method == "deep":
+        require_deep_extra()
+    descriptor = descriptor_of(method, fetch_network(DEFAULT_NETWORK) if method == "deep" else {})
+    *earlier, summary = (measure_scans(run, store, s.measure, scans) for s in descriptor.sources)
+    for step in earlier:
+        summary.failed |= step.failed
+    return summary
 
 
 def require_deep_extra() -> None:
@@ -133,27 +201,16 @@ def require_deep_extra() -> None:
         raise FsdistError("The deep method needs an extra: pip install 'fsdist[deep]'.")
 
 
-def add_steps(summary: Summary, steps: list[Summary]) -> None:
-    """Count the work of computing features as part of the step that needed them."""
-    for step in steps:
-        summary.failed = step.failed | summary.failed
-        summary.bytes = max(summary.bytes, step.bytes)
-        summary.worker_memory = max(summary.worker_memory, step.worker_memory)
-        summary.tasks += step.tasks
+def _of_columns(method: Method, *sources: Source) -> Descriptor:
+    """The last source has the features. They change with it, and with all that it builds on."""
+    measure, _, names = sources[-1]
+    settings = measure.settings
+    versions = {measure.name: settings.pop("method"), **settings}
+    identity = Features(method=method, versions=versions, length=len(names), names=list(names))
+    return Descriptor(identity, sources, (Part(len(sources) - 1, 0, Family(len(names))),))
 
 
-def _row(
-    vectors: Callable[..., np.ndarray], describe: Describe, pixels: np.ndarray, ppi: float
-) -> Row:
-    return {"vector": vectors(describe, pixels, ppi)}
-
-
-def _texture() -> Part:
-    settings = {"method": texture.METHOD_VERSION}
-    return Part("texture", settings, texture.describe_texture, Family(texture.LENGTH))
-
-
-def _network(network: Network) -> Part:
+def _network(network: Network) -> tuple[Source, int]:
     require_deep_extra()
     from fsdist.prints.deep import descriptor as deep
 
@@ -164,28 +221,18 @@ def _network(network: Network) -> Part:
         length = deep.length_of(network)
     except (KeyError, ValueError) as error:
         raise FsdistError(f"The model's network is damaged ({error}). Train it again.") from None
-    settings = {"method": deep.METHOD_VERSION, "weights": hasher.hexdigest()}
-    return Part(
-        "network", settings, partial(deep.describe_with, network), Family(length, NETWORK_VOTE)
+    version: dict[str, Any] = {"method": deep.METHOD_VERSION, "weights": hasher.hexdigest()}
+    describe = partial(deep.describe_with, network)
+    own = Measure("network", partial(vectors.vector_by, describe), version=version, kind="prints")
+    variants = Measure(
+        "network-variants",
+        partial(vectors.variant_vectors_by, describe),
+        version=version | {"variants": vectors.VARIANTS_VERSION},
+        kind="prints",
+        auxiliary=True,
     )
+    return Source(own, variants), length
 
 
-def _paper() -> Columns:
-    from fsdist.prints.measures import FEATURES
-
-    return Columns(
-        _named("paper", FEATURES, PAPER_FEATURES),
-        lambda run, store, scans: measure_scans(run, store, FEATURES, scans),
-    )
-
-
-def _signs() -> Columns:
-    from fsdist.jobs.extraction import extract_volumes
-    from fsdist.oct.extraction.volume import EXTRACT
-
-    return Columns(_named("signs", EXTRACT, FAKE_SIGNS), extract_volumes)
-
-
-def _named(method: Method, step: Measure, names: tuple[str, ...]) -> Features:
-    versions = {step.name: step.settings["method"]}
-    return Features(method=method, versions=versions, length=len(names), names=list(names))
+def _resampled(source: Source, to_ppi: float, image: ArrayLike, ppi: float) -> Arrays:
+    return source.of_image(resample(as_grey(image), ppi, to_ppi), to_ppi)

@@ -1,6 +1,5 @@
 """The job that turns a store's labelled scans into a model."""
 
-import math
 import time
 from dataclasses import dataclass
 from typing import Unpack, cast
@@ -9,26 +8,30 @@ import numpy as np
 import pandas as pd
 
 from fsdist.errors import FsdistError
-from fsdist.jobs.descriptors import Columns, Vectors, add_steps, descriptor_of, require_deep_extra
+from fsdist.jobs.descriptors import Descriptor, descriptor_of, require_deep_extra
+from fsdist.jobs.materials import select_with_live
 from fsdist.liveness.card import Card, Method
-from fsdist.liveness.classifiers import CLASSIFIERS, PAPER_CLASSIFIERS
-from fsdist.liveness.classifiers.classifier import Array
-from fsdist.liveness.fitting import Variants
-from fsdist.liveness.learning import fit_model
+from fsdist.liveness.classifiers import PAPER_CLASSIFIERS
 from fsdist.liveness.model import Model
 from fsdist.liveness.model_file import require_room_for_model, save_model
-from fsdist.liveness.rates import Rates
-from fsdist.liveness.training_set import require_both_labels, training_set
+from fsdist.liveness.rates import Rates, require_share
+from fsdist.liveness.training.fitting import Variants
+from fsdist.liveness.training.learning import Examples, fit_model
+from fsdist.liveness.training.limits import Compressed
+from fsdist.liveness.training.training_set import require_both_labels, training_set
 from fsdist.locations import Location
 from fsdist.prints.deep.weights import DEFAULT_NETWORK, fetch_network, network_title
 from fsdist.prints.texture.variants import VARIANT_COUNT
-from fsdist.runtime.runs import Run, RunOptions
+from fsdist.runtime.runs import Run, RunOptions, takes_run_options
 from fsdist.runtime.summary import Summary
 from fsdist.store.folder import Store
 from fsdist.store.scanners import stored_optics
-from fsdist.store.selection import select
 
 _METHODS = {"prints": ("texture", "deep", "paper"), "oct": ("signs",)}
+
+# Many prints are variety enough, so variants only fill the room that they leave.
+_ENOUGH_ROWS = 6000
+_LEAST_VARIED = 100  # prints, whose compressed copies the checks need
 
 
 @dataclass
@@ -42,6 +45,7 @@ class Training:
     validated_touches: Rates | None = None
 
 
+@takes_run_options
 def train(
     store: Location,
     model: Location,
@@ -50,48 +54,81 @@ def train(
     method: str | None = None,
     classifier: str | None = None,
     network: Location | None = None,
+    bpcer: float | None = None,
     pool_sensors: bool = False,
     include_test: bool = False,
     **options: Unpack[RunOptions],
 ) -> Training:
-    """Train on the labelled scans that meet `where`, and write the file `model`.
+    """Train a spoof detector on labelled scans, and validate it on held-out fingers.
 
-    `method` is texture (the default), deep or paper; an OCT store has only signs. `classifier` is
-    for paper and signs. `network` is for deep: a name on the Hugging Face hub, or a folder.
-    The test split and copies of its images are left out unless `include_test` is set.
+    Parameters
+    ----------
+    store : path or URL
+        A store whose scans have a `label`, live or spoof.
+    model : path or URL
+        The file to write.
+    where : str, optional
+        An SQL condition that chooses the scans. One on `material` chooses among the spoofs.
+    method : {"texture", "deep", "paper", "signs"}, optional
+        By default texture for prints. OCT volumes have only signs.
+    classifier : {"svm", "mlp", "knn", "opf"}, optional
+        For paper and signs. By default svm.
+    network : str or path, optional
+        For deep: a ResNet's name on the Hugging Face hub, or its folder.
+    bpcer : float, optional
+        The share of live scans that may be called spoofs, such as 0.01. By default the threshold
+        lies where both errors are rare.
+    pool_sensors : bool
+        Allow several sensors or resolutions.
+    include_test : bool
+        Train on the test split and on copies of its images too.
+    **options
+
+    Returns
+    -------
+    Training
+        The summary, the model's card, and its error rates on held-out folds.
+
+    Examples
+    --------
+    >>> _ = fsdist.write_prints("files", subjects=3, frames=1, resolutions=[500])
+    >>> _ = fsdist.ingest_prints("files", "store", metadata="files/truth.csv")
+    >>> fsdist.train("store", "model").card.training.materials
+    {'latex': 8, 'silicone': 8}
     """
     started = time.perf_counter()
     source = Store.open(store)
     method, classifier = _settled(source, method, classifier, network)
+    if bpcer is not None:
+        require_share(bpcer)
     require_room_for_model(model)
     with Run(**options) as run:
         table, digests = run.table(source), run.contents(source).catalog["_digest"]
-        wanted = select(table, where).index
-        if where is not None and wanted.empty:
-            raise FsdistError(f"No scan meets the condition {where}.")
+        wanted = select_with_live(table, where).index
         chosen, lists, notes = training_set(
             table, wanted, digests, pool_sensors=pool_sensors, include_test=include_test
         )
+        chosen = chosen[chosen.index.isin(run.contents(source).readable.index)]
         scans = _spread(chosen.index, run.limit)
         summary = Summary("train", run.dry_run, len(scans), lists=lists, notes=notes)
         summary.left = len(chosen) - len(scans)
         name = str(network or DEFAULT_NETWORK)
         weights = fetch_network(name) if method == "deep" else {}
         descriptor = descriptor_of(method, weights)
-        add_steps(summary, descriptor.compute(run, source, scans))
+        measured = descriptor.compute(run, source, scans, summary)
         if run.dry_run:
             return Training(summary)
-        features, variants, usable = _examples(run, source, descriptor, chosen.loc[scans], summary)
+        examples = _examples(run, source, descriptor, chosen.loc[measured], summary)
+        # A source that is read in place has its digest only now.
+        trained_on = run.contents(source).catalog["_digest"][examples.table.index]
 
     identity = descriptor.identity.model_copy(
         update={"network": network_title(name) if weights else None}
     )
     optics = stored_optics(source) if source.kind == "oct" else None
-    fitted = fit_model(
-        usable, features, identity, classifier, descriptor.families, variants, optics
-    )
+    fitted = fit_model(examples, identity, classifier, descriptor.families, optics, bpcer)
     save_model(
-        Model(fitted.card, fitted.detectors, frozenset(digests[usable.index]), weights), model
+        Model(fitted.card, fitted.detectors, frozenset(trained_on), weights, fitted.checks), model
     )
     summary.notes += fitted.notes
     summary.seconds = time.perf_counter() - started
@@ -128,26 +165,36 @@ def _spread(scans: pd.Index, most: int | None) -> pd.Index:
 
 
 def _examples(
-    run: Run, store: Store, descriptor: Vectors | Columns, chosen: pd.DataFrame, summary: Summary
-) -> tuple[Array, Variants | None, pd.DataFrame]:
-    """Return the features of the scans that have any, their variants, and their rows."""
-    usable = chosen[~chosen.index.isin(summary.failed)]
+    run: Run, store: Store, descriptor: Descriptor, scans: pd.DataFrame, summary: Summary
+) -> Examples:
+    """Read the features of those of `scans` that are fit to learn from, and of their variants."""
     causes = [f"{scan}: {cause}" for scan, cause in list(summary.failed.items())[:1]]
-    require_both_labels(usable, causes and [f"{len(summary.failed):,} failed, such as", *causes])
-    features = descriptor.read(run, store, usable.index)
-    if isinstance(descriptor, Columns):
-        measured = np.isfinite(features).any(axis=1)
-        if not measured.all():
-            summary.lists["Left out, as nothing could be measured"] = usable.index[
-                ~measured
-            ].tolist()
-        require_both_labels(usable[measured], ["In the others nothing could be measured."])
-        return features[measured], None, usable[measured]
-    # Many prints are variety enough, so variants only fill the room that they leave.
-    room = math.ceil((CLASSIFIERS["linear"].most_rows - len(usable)) / VARIANT_COUNT)
-    if room <= 0:
-        return features, None, usable
-    varied = _spread(usable.index, room)
-    add_steps(summary, descriptor.compute(run, store, varied, variants=True))
-    varied = varied[~varied.isin(summary.failed)]
-    return features, descriptor.read_variants(run, store, usable.index, varied), usable
+    require_both_labels(scans, causes and [f"{len(summary.failed):,} failed, such as", *causes])
+    features, looks = descriptor.described(descriptor.read(run, store, scans.index))
+    unfit = {"nothing could be measured": ~np.isfinite(features).any(axis=1)}
+    if looks:
+        unfit["they are no fingerprints"] = looks.ruled
+        unfit["they show several fingers"] = looks.several_fingers
+    left_out = {f"Left out, as {why}": scans.index[rows].tolist() for why, rows in unfit.items()}
+    left_out = {heading: names for heading, names in left_out.items() if names}
+    if left_out:
+        summary.lists |= left_out
+        fit = ~np.logical_or.reduce(list(unfit.values()))
+        scans, features, looks = scans[fit], features[fit], looks and looks.of(fit)
+        require_both_labels(scans, [f"{why}: {len(names):,}." for why, names in left_out.items()])
+    if looks is None:
+        return Examples(scans, features)
+
+    room = (_ENOUGH_ROWS - len(scans)) // VARIANT_COUNT if descriptor.families else 0
+    varying = descriptor.of_variants()
+    varied = varying.compute(run, store, _spread(scans.index, max(room, _LEAST_VARIED)), summary)
+    if varied.empty:
+        raise FsdistError(f"No print's variants could be measured: {min(summary.failed.values())}")
+    found, rows = varying.read(run, store, varied), scans.index.get_indexer(varied)
+    compressed = Compressed(
+        found[0]["vector"][:, 0, : looks.patterns.shape[1]], found[0]["sensor_traits"], rows
+    )
+    variants = None
+    if descriptor.families:
+        variants = Variants(np.concatenate(varying.features(found)), rows.repeat(VARIANT_COUNT))
+    return Examples(scans, features, variants, looks, compressed)

@@ -28,10 +28,9 @@ def _volume_kernels() -> None:
 
 def _print_kernels() -> None:
     from fsdist.prints.measures import measure_print
-    from fsdist.prints.texture.descriptor import describe_texture
-    from fsdist.prints.texture.vectors import variant_vectors
+    from fsdist.prints.texture.vectors import texture_of
     from fsdist.simulate.prints.files import subject_prints
 
     _, pixels = next(subject_prints(1, 0, 1, [500], ["normal"]))
     measure_print(pixels, 500)
-    variant_vectors(describe_texture, pixels, 500)
+    texture_of(pixels, 500)

@@ -21,7 +21,7 @@ class _Record(BaseModel):
 class Features(_Record):
     method: Method
     versions: dict[str, int]
-    """The version of each step that makes a part of them."""
+    """The version of each part of them."""
     length: Annotated[int, Field(gt=0)]
     names: list[str] = []
     """The result variables that they are, for `paper` and `signs`."""
@@ -48,6 +48,8 @@ class Card(_Record):
     resolutions: list[Annotated[float, Field(gt=0)]]
     optics: str | None = None
     """A digest of the OCT scanner's profile."""
+    bpcer: float | None = None
+    """The share of live scans that the threshold was set to refuse, if the user chose it."""
     training: TrainingData
     validated: dict[str, Any]
     """The rates on held-out folds."""
@@ -61,10 +63,10 @@ class Card(_Record):
             raise ValueError("it has no detector for frames")
         return self
 
-    def mismatches(self, table: pd.DataFrame, any_sensor: bool = False) -> pd.Series:
-        """Return the cause for each scan of `table` that the model cannot judge."""
+    def mismatches(self, table: pd.DataFrame) -> pd.Series:
+        """Return the cause for each scan of `table` whose metadata is not the model's."""
         causes = pd.Series(index=table.index, dtype="str")
-        if self.sensors and "sensor" in table and not any_sensor:
+        if self.sensors and "sensor" in table:
             known = {sensor_key(name) for name in self.sensors}
             for name in table["sensor"].dropna().unique():
                 if sensor_key(name) not in known:
@@ -72,15 +74,20 @@ class Card(_Record):
                         f"the sensor is {name}, but the model was trained on "
                         f"{', '.join(self.sensors)}. Train one for it, or give --any-sensor."
                     )
-        if self.resolutions:
-            for ppi in table["ppi"].dropna().unique():
-                if not np.isclose(ppi, self.resolutions, rtol=RESOLUTION_TOLERANCE).any():
-                    trained = ", ".join(f"{value:g}" for value in self.resolutions)
-                    causes[table["ppi"] == ppi] = (
-                        f"the print has {ppi:g} ppi, but the model was trained at {trained}. "
-                        "Train one at this resolution."
-                    )
+        for ppi in table["ppi"].dropna().unique() if self.resolutions else ():
+            if self.resampled_to(ppi):
+                trained = ", ".join(f"{value:g}" for value in self.resolutions)
+                causes[table["ppi"] == ppi] = (
+                    f"the print has {ppi:g} ppi, but the model was trained at {trained}. "
+                    "Train one at this resolution, or give --any-sensor."
+                )
         return causes.dropna()
+
+    def resampled_to(self, ppi: float) -> float:
+        """Return the model's resolution that is nearest to `ppi`, or 0 if `ppi` itself will do."""
+        if np.isclose(ppi, self.resolutions, rtol=RESOLUTION_TOLERANCE).any():
+            return 0
+        return min(self.resolutions, key=lambda known: abs(np.log(known / ppi)), default=0)
 
 
 def sensor_key(name: object) -> str:

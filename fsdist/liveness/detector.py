@@ -63,3 +63,10 @@ def scores_of(classifier: str, weights: Weights, scaled: Array) -> Array:
 def as_liveness(evidence: Array) -> Array:
     """Turn log odds into 0 to 100. Above `PASS_MARK` is live."""
     return PASS_MARK * (1 + np.tanh(evidence / 2))
+
+
+def as_prediction(liveness: Array) -> np.ndarray:
+    """Return live or spoof for each liveness, or None where it is missing."""
+    prediction = np.where(liveness > PASS_MARK, "live", "spoof").astype(object)
+    prediction[np.isnan(liveness)] = None
+    return prediction

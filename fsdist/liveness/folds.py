@@ -20,7 +20,7 @@ class Groups(NamedTuple):
 
     numbers: Numbers
     by: str
-    """subject, finger or name."""
+    """subject, finger, finger_group or name."""
     note: str | None = None
     """What to tell the user, if the metadata does not allow honest folds."""
 
@@ -29,23 +29,55 @@ def groups_of(table: pd.DataFrame, live: Flags) -> Groups:
     """Group rows by subject, else by finger, else in runs of neighbouring names.
 
     Equal numbers in different folders are taken for the same person, which errs on the safe side.
+    Groups in which an audit found the same finger or picture become one.
     """
+
+    def can_be_split(numbers: Numbers) -> bool:
+        return min(len(set(numbers[live])), len(set(numbers[~live]))) >= 2
+
+    def with_audit(numbers: Numbers) -> Numbers:
+        merged = _merged(numbers, table.filter(["finger_group", "copy_group"]))
+        return merged if can_be_split(merged) else numbers
+
     runs = _runs(table.index, live)
     for by, columns in _GROUPINGS.items():
         known = table[by].notna().to_numpy() if by in table else np.zeros(len(table), bool)
         if not known.any():
             continue
         numbers = np.where(known, numbered(table, columns) + runs.max() + 1, runs)
-        if min(len(set(numbers[live])), len(set(numbers[~live]))) >= 2:
+        if can_be_split(numbers):
             unknown = f"{(~known).sum():,} scans have no {by}, so the folds may flatter the model."
-            return Groups(numbers, by, None if known.all() else unknown)
+            return Groups(with_audit(numbers), by, None if known.all() else unknown)
+    if is_audited(table) and can_be_split(fingers := numbered(table, ["finger_group"])):
+        return Groups(with_audit(fingers), "finger_group")
     return Groups(
-        runs,
+        with_audit(runs),
         "name",
         "The metadata names no two subjects or fingers for each label, so folds are runs of "
         "neighbouring names. One finger may lie on both sides, which flatters the error rates. "
-        "Give subject or finger with --pattern or --metadata.",
+        "Give subject or finger with --pattern or --metadata, or run `fsdist audit`.",
     )
+
+
+def is_audited(table: pd.DataFrame) -> bool:
+    """Whether `audit` has said of every scan that could be read which finger it shows."""
+    if "finger_group" not in table:
+        return False
+    is_known = table["finger_group"].notna()
+    has_failed = table.reindex(columns=["status"])["status"] == "failed"
+    return bool(is_known.any() and (is_known | has_failed).all())
+
+
+def _merged(numbers: Numbers, links: pd.DataFrame) -> Numbers:
+    """Give groups one number if their rows share a value in a column of `links`, in chains too."""
+    merged = pd.Series(numbers, links.index)
+    while True:
+        before = merged
+        for _, values in links.items():
+            merged = merged.groupby(values).transform("min").fillna(merged).astype(np.intp)
+            merged = merged.groupby(numbers).transform("min")
+        if merged.equals(before):
+            return merged.to_numpy()
 
 
 def grouped_folds(live: Flags, groups: Numbers, count: int = FOLDS, seed: int = 0) -> Numbers:

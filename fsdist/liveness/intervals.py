@@ -42,3 +42,13 @@ def wilson(value: float, count: float) -> tuple[float, float]:
     middle = (value + pull / 2) / (1 + pull)
     reach = math.sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
     return max(0.0, min(value, middle - reach)), min(1.0, max(value, middle + reach))
+
+
+def mean_of(first: Rate, second: Rate) -> Rate:
+    """Average two rates of different scans. Their margins add up as deviations do."""
+    if not (first.n and second.n):
+        return NO_RATE
+    value = (first.value + second.value) / 2
+    below = math.hypot(first.value - first.low, second.value - second.low) / 2
+    above = math.hypot(first.high - first.value, second.high - second.value) / 2
+    return Rate(value, max(0.0, value - below), min(1.0, value + above), first.n + second.n)

@@ -10,13 +10,16 @@ from pydantic import ValidationError
 
 from fsdist.errors import FsdistError
 from fsdist.liveness.card import Card
+from fsdist.liveness.checks import Checks
 from fsdist.liveness.classifiers import CLASSIFIERS
 from fsdist.liveness.detector import Calibration, Detector, Scaling
+from fsdist.liveness.familiarity import Familiar
 from fsdist.liveness.model import Model
 from fsdist.locations import Location, filesystem, read_file, write_file
 
 FORMAT = "fsdist-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_READABLE_VERSIONS = ("1", "2")  # the first has no checks
 
 _MOST_BYTES = 2**30
 _DIGEST_BYTES = 16
@@ -36,7 +39,7 @@ def save_model(model: Model, location: Location) -> None:
     write_file(location, safetensors.numpy.save(arrays, metadata))
 
 
-def load_model(location: Location) -> Model:
+def read_model(location: Location) -> Model:
     """Read a model, and check everything that scoring relies on."""
     fs, path = filesystem(location)
     if fs.isfile(path) and fs.size(path) > _MOST_BYTES:
@@ -45,9 +48,9 @@ def load_model(location: Location) -> Model:
     metadata = _metadata_of(content)
     if metadata.get("format") != FORMAT:
         raise FsdistError(f"{location} is not a model. Make one with `fsdist train`.")
-    if metadata.get("version") != str(FORMAT_VERSION):
+    if metadata.get("version") not in _READABLE_VERSIONS:
         raise FsdistError(
-            f"{location} has model format {metadata.get('version')}, and this fsdist reads format "
+            f"{location} has model format {metadata.get('version')}, and this fsdist reads up to "
             f"{FORMAT_VERSION}. Upgrade fsdist, or train the model again."
         )
     try:
@@ -111,6 +114,7 @@ def _arrays_of(model: Model) -> dict[str, np.ndarray]:
             **detector.scaling._asdict(),
             **detector.calibration._asdict(),
         }
+    parts |= {name: check._asdict() for name, check in model.checks._asdict().items() if check}
     return {"trained_on": digests.reshape(-1, _DIGEST_BYTES)} | {
         f"{part}.{name}": np.array(array, order="C")
         for part, arrays in parts.items()
@@ -134,7 +138,18 @@ def _model_of(card: Card, arrays: Arrays) -> Model:
         {name: _detector_of(card, name, part(f"{name}.")) for name in card.settings},
         frozenset(digest.tobytes().hex() for digest in digests),
         part("network."),
+        Checks._make(_check_of(name, part(f"{name}.")) for name in Checks._fields),
     )
+
+
+def _check_of(name: str, arrays: Arrays) -> Familiar | None:
+    if not arrays:
+        return None
+    centre, scale, axes, limit = (arrays[field] for field in Familiar._fields)
+    fits = axes.ndim == 2 and centre.shape == scale.shape == axes.shape[1:] and limit.shape == ()
+    if not fits or (scale <= 0).any() or limit <= 0:
+        raise ValueError(f"its check of {name} prints has a wrong shape or scale")
+    return Familiar(centre, scale, axes, float(limit))
 
 
 def _detector_of(card: Card, part: str, arrays: Arrays) -> Detector:

@@ -8,6 +8,18 @@ VARIABLES: list[Variable] = [
     ),
     Variable("prediction", "Prediction", "live or spoof", kind="text"),
     Variable(
+        "model",
+        "Model",
+        "The model that judged or declined the scan: its file's name, @, and a digest",
+        kind="text",
+    ),
+    Variable(
+        "unfamiliar",
+        "Unfamiliar",
+        "Whether it is called a spoof only for being unlike the live prints of training",
+        kind="boolean",
+    ),
+    Variable(
         "touch_liveness",
         "Touch liveness",
         "The liveness of the whole touch, from all its frames and the change between them",
@@ -19,4 +31,15 @@ VARIABLES: list[Variable] = [
         "Whether the model was trained on this very image, which evaluation then leaves out",
         kind="boolean",
     ),
+    Variable(
+        "model_materials",
+        "Model's materials",
+        "The materials of the spoofs that the model was trained on",
+        kind="text",
+    ),
 ]
+
+
+def named_variables(suffix: str) -> list[Variable]:
+    """Return the results of `detect --name NAME`, whose suffix is _NAME."""
+    return [v._replace(name=v.name + suffix, label=f"{v.label} ({suffix[1:]})") for v in VARIABLES]

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fsdist.analysis.det_plot import write_det_plot
 from fsdist.analysis.evaluation import evaluate_table
 from fsdist.errors import FsdistError
 
@@ -65,3 +66,56 @@ def test_shared_subjects_and_pooled_sensors_are_pointed_out():
 def test_what_cannot_be_evaluated_is_refused_with_the_cause(columns, by, cause):
     with pytest.raises(FsdistError, match=cause):
         evaluate_table(results(**columns), by)
+
+
+def test_each_material_is_rated_against_all_live_scans():
+    table = results(material=[None] * 3 + ["latex", None, "wax"])
+    evaluation = evaluate_table(table, by="material")
+    assert {name: (r.bpcer.n, r.apcer.value) for name, r in evaluation.by.items()} == {
+        "(not recorded)": (3, 0),
+        "latex": (3, 0),
+        "wax": (3, 1),
+    }
+    assert "APCER, material not recorded" in evaluation.rates.titled()
+
+
+def test_users_scores_are_rated_on_the_same_scans_in_any_scale_and_direction():
+    table = results(
+        trained_on=[True] + [False] * 5,
+        share=[0.1, 0.8, 0.7, 0.1, np.nan, 0.2],
+        distance=[0, 1, 2, 300, 400, np.inf],
+        said=["live", "live", "spoof"] + ["spoof"] * 3,
+    )
+    names = ["liveness", "share", "-distance", "said"]
+    evaluation = evaluate_table(table, scores=names)
+    liveness, share, distance, said = evaluation.scores.values()
+    assert {rates.no_answer.n for rates in evaluation.scores.values()} == {5}
+    assert (share.accuracy.value, share.apnrr.value, said.ace.value) == (1, 1 / 3, 0.25)
+    assert (distance.accuracy.n, distance.eer.value) == (0, 0)
+    with_share, with_distance = evaluation.comparisons[:2]
+    assert with_share[2:4] == ("ace", pytest.approx(liveness.ace.value - 1 / 6))
+    assert with_distance.measure == "eer"
+    given = evaluate_table(table, scores="-distance", thresholds={"distance": 100})
+    assert given.rates.accuracy.value == 1
+
+
+def test_a_refusal_by_another_model_is_not_this_ones():
+    table = results(
+        liveness=[90, np.nan, np.nan, 10, 30, 70],
+        status=["ok", "failed", "failed"] + ["ok"] * 3,
+        reason=[None, "detect: blank", "detect_other: blank"] + [None] * 3,
+    )
+    assert evaluate_table(table).rates.bpnrr[::3] == (0.5, 2)
+
+
+def test_near_copies_of_training_images_do_not_count():
+    table = results(trained_on=[True] + [False] * 5, copy_group=["p", "p", "q", None, None, "r"])
+    assert evaluate_table(table).scans == 4
+
+
+@pytest.mark.parametrize(("ending", "start"), [("pdf", b"%PDF"), ("SVG", b"<?xml")])
+def test_curves_are_drawn_whatever_the_columns_are_called(tmp_path, ending, start):
+    name = r"_$\nonsense{$"
+    evaluation = evaluate_table(results(**{name: range(6)}), scores=["liveness", name])
+    write_det_plot(tmp_path / f"det.{ending}", evaluation.curves, evaluation.scores)
+    assert (tmp_path / f"det.{ending}").read_bytes().startswith(start)

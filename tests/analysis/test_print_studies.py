@@ -164,7 +164,7 @@ def test_the_command_prints_json_for_the_prints_that_meet_a_condition(store, fsd
     rows = json.loads(done.stdout)["table"]
     assert [tuple(row) for row in rows] == [COLUMNS] * 2
     assert [row["n"] for row in rows] == [12, 12]
-    assert done.returncode == 1  # the blank print
+    assert done.returncode == 0  # the blank print does not meet it
 
 
 def test_the_help_names_every_study(fsdist_command):

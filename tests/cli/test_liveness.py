@@ -31,3 +31,11 @@ def test_the_three_commands_print_figures_and_flag_failed_scans(tmp_path, client
     assert figures["rates"]["no_answer"]["value"] == 1 / 9
     assert figures["by"]["live"]["ferrfake"]["value"] is None
     assert "BPCER20" in command("evaluate", store, "--by", "material").stdout
+
+    command("detect", store, model, "--name", "again")
+    scores = "--score", "liveness", "--score", "liveness_again", "--threshold", "liveness=99.9"
+    compared = command("evaluate", store, *scores, "--plot", str(tmp_path / "det.png")).stdout
+    # Four of five live scans more are refused, as the blank one was an error of both.
+    assert "liveness  liveness_again  ACE    +40.0" in compared
+    assert (tmp_path / "det.png").read_bytes().startswith(b"\x89PNG")
+    assert figures["curves"]["liveness"]["apcer"] == [1, 0, 0]

@@ -1,14 +1,22 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import fsdist
 from fsdist.errors import FsdistError
-from fsdist.liveness.model_file import load_model
+from fsdist.prints.images import resample
 from fsdist.prints.texture import descriptor
 from fsdist.store.table import read_table
-from tests.spoof_stores import grainy_print, save, write_database, write_resnet
+from tests.spoof_stores import (
+    blurred_noise,
+    dimmed,
+    grainy_print,
+    save,
+    write_database,
+    write_resnet,
+)
 
 PATTERN = "{subject}_{impression}"
 
@@ -54,7 +62,7 @@ def prints(*names):
 
 
 def test_the_model_records_its_training_but_names_nobody(trained, model):
-    card = load_model(model).card
+    card = fsdist.load_model(model).card
     assert (card.training.live, card.training.materials) == (12, {"latex": 12})
     assert (card.resolutions, card.training.grouped_by) == ([500], "subject")
     assert card.validated["accuracy"]["value"] == 1
@@ -86,19 +94,117 @@ def test_a_trial_and_a_dry_run_do_only_what_they_say(store, model, tmp_path):
     assert fsdist.train(store, tmp_path / "trial", limit=12).card.training.live == 6
 
 
-def test_another_model_replaces_the_predictions(store, model, tmp_path):
-    fsdist.detect(store, model)
-    fsdist.train(store, tmp_path / "paper", classifier="knn", where="subject < '4'")
-    assert fsdist.detect(store, tmp_path / "paper").scans == 33
-    assert read_table(store)["trained_on"].sum() == 16
-
-
-def test_going_back_to_an_earlier_model_shows_its_predictions_again(store, model, tmp_path):
+def test_each_prediction_names_its_model_and_other_scans_keep_theirs(store, model, tmp_path):
     fsdist.train(store, tmp_path / "trial", limit=12)
-    fsdist.detect(store, model, where="split = 'test'")
-    fsdist.detect(store, tmp_path / "trial", where="split = 'train'")
-    fsdist.detect(store, model, where="split = 'test'")
-    assert set(read_table(store).dropna(subset="liveness")["split"]) == {"test"}
+    fsdist.detect(store, model)
+    before = read_table(store)
+    summary = fsdist.detect(store, tmp_path / "trial", where="split = 'train'")
+    table, test = read_table(store), before["split"] == "test"
+    assert "25 predictions of another model were replaced" in summary.notes[0]
+    assert table["model"].str.partition("@")[0].eq(np.where(test, "model", "trial")).all()
+    assert table["liveness"][test].equals(before["liveness"][test])
+    assert table["trained_on"].sum() == 12
+    assert fsdist.detect(store, model).scans == 25
+
+
+def test_named_models_stand_side_by_side_and_are_compared(store, model, tmp_path):
+    fsdist.train(store, tmp_path / "paper", classifier="knn", where="subject < '4'")
+    fsdist.detect(store, model)
+    fsdist.detect(store, tmp_path / "paper", name="nine")
+    table = read_table(store)
+    assert (table["trained_on"].sum(), table["trained_on_nine"].sum()) == (24, 16)
+    assert fsdist.open_results(store)["liveness_nine"].long_name == "Liveness (nine)"
+    evaluation = fsdist.evaluate(store, score=["liveness_nine", "liveness"])
+    assert (evaluation.scans, evaluation.comparisons[0].scans) == (9, 9)
+    assert evaluation.models["liveness_nine"] == [fsdist.load_model(tmp_path / "paper").name]
+    for name in ("NINE", "a/b", "materials", ""):
+        with pytest.raises(FsdistError, match="--name"):
+            fsdist.detect(store, model, name=name)
+
+
+def test_a_model_for_each_sensor_judges_its_own_prints_though_none_is_named(
+    ingest, model, tmp_path
+):
+    write_database(tmp_path / "new" / "dim", grey=dimmed)
+    store = ingest(prints("a", "b"))
+    fsdist.train(store, tmp_path / "dim")
+    assert len(fsdist.detect(store, model).failed) == 32
+    assert "pixels are unlike" in read_table(store)["reason"].iloc[-1]
+    second = fsdist.detect(store, tmp_path / "dim")
+    assert (second.failed, second.notes[0][:25]) == ({}, "2 scans of another sensor")
+    files = sorted(store.rglob("*"))
+    assert not fsdist.detect(store, model).failed
+    assert sorted(store.rglob("*")) == files
+    table = read_table(store)
+    assert table["model"].str.partition("@")[0].tolist() == ["model"] * 2 + ["dim"] * 32
+    assert (table["status"] == "ok").all()
+
+
+@pytest.mark.parametrize("any_sensor", [False, True])
+def test_one_image_gets_what_it_gets_in_a_store(ingest, model, tmp_path, any_sensor):
+    rng = np.random.default_rng(0)
+    live = grainy_print(rng, True)
+    images = {
+        "live": live,
+        "spoof": grainy_print(rng, False),
+        "dim": dimmed(live),
+        "fine": resample(live, 500, 1000),
+        "noise": blurred_noise(rng, 2),
+        "blank": live * 0,
+    }
+    ppi = {name: 1000 if name == "fine" else 500 for name in images}
+    pd.Series(ppi, name="ppi").rename_axis("scan").to_csv(tmp_path / "ppi.csv")
+    store = ingest(images, ppi=None, metadata=tmp_path / "ppi.csv")
+    fsdist.detect(store, model, any_sensor=not any_sensor)
+    fsdist.detect(store, model, any_sensor=any_sensor)
+    stored, loaded = fsdist.open_results(store), fsdist.load_model(model)
+    for name, image in images.items():
+        alone, row = loaded.score(image, ppi[name], any_sensor=any_sensor), stored.sel(scan=name)
+        np.testing.assert_allclose(alone["liveness"], row["liveness"], atol=1e-3)
+        assert [alone[n].item() for n in ("prediction", "model")] == [row.prediction, row.model]
+        assert alone["reason"].item() == row["reason"].item().partition(": ")[2]
+    answered = set(stored["scan"].values[stored["liveness"].notnull()])
+    assert answered == {"live", "spoof"} | ({"dim", "fine"} if any_sensor else set())
+
+
+@pytest.mark.parametrize("method", ["texture", "paper"])
+def test_a_released_model_scores_as_it_did_and_makes_the_checks_it_can(released, method):
+    then = pd.read_parquet(released / f"{method}.parquet").set_index("scan")
+    fsdist.detect(released / "prints", released / f"{method}.model", force=True)
+    now = read_table(released / "prints")
+    np.testing.assert_allclose(now["liveness"], then["liveness"], atol=1e-3)
+    noise = blurred_noise(np.random.default_rng(0), 4)
+    assert (
+        "no fingerprint"
+        in fsdist.load_model(released / f"{method}.model").score(noise, 500).reason.item()
+    )
+
+
+def test_released_predictions_outlast_a_detect_of_other_scans(released):
+    store = released / "prints"
+    before = read_table(store)
+    fsdist.detect(store, released / "paper.model", limit=1)
+    after = read_table(store)
+    others = after["model"] == "(release 0.1.0)"
+    assert others.sum() >= len(before) - 2
+    assert after["liveness"][others].equals(before["liveness"][others])
+
+
+def test_a_released_model_of_signs_opens_and_asks_for_a_new_training(released):
+    assert fsdist.load_model(released / "signs.model").card.features.method == "signs"
+    with pytest.raises(FsdistError, match="Train it again"):
+        fsdist.detect(released / "oct", released / "signs.model")
+
+
+def test_a_condition_on_material_keeps_the_live_prints(store, tmp_path):
+    table = read_table(store)
+    glue = table.index[(table["label"] == "spoof") & table["subject"].isin(["0", "1", "2", "7"])]
+    fsdist.annotate(store, pd.DataFrame({"scan": glue, "material": "glue"}))
+    card = fsdist.train(store, tmp_path / "m", where="material <> 'glue'", bpcer=0.2).card
+    assert (card.training.live, card.training.materials, card.bpcer) == (12, {"latex": 6}, 0.2)
+    fsdist.detect(store, tmp_path / "m")
+    rates = fsdist.evaluate(store, where="split = 'test' AND material <> 'wax'").rates
+    assert (rates.bpcer.n, rates.apcer_seen.n, rates.apcer_unseen.n) == (4, 2, 2)
 
 
 def test_blank_and_tiny_images_get_a_reason_and_no_prediction(ingest, model):
@@ -163,6 +269,8 @@ def test_a_touch_gets_one_decision_which_a_new_frame_renews(ingest, model, clien
         ({"classifier": "forest"}, "must be one of"),
         ({"where": "split = 'tarin'"}, "No scan meets"),
         ({"where": "split = 'test'"}, "--include-test"),
+        ({"where": "label = 'spoof'"}, "--where leaves out every live scan"),
+        ({"bpcer": 5}, "1% is 0.01"),
     ],
 )
 def test_what_cannot_be_trained_is_refused_with_the_cause(store, tmp_path, options, cause):

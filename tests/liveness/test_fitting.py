@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
+from scipy.special import ndtr
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
-from fsdist.liveness.calibration import calibrate
 from fsdist.liveness.classifiers import CLASSIFIERS, PAPER_CLASSIFIERS, knn, linear, opf, svm
 from fsdist.liveness.classifiers.classifier import Family
-from fsdist.liveness.fitting import Variants, fit_detector
+from fsdist.liveness.training.calibration import calibrate
+from fsdist.liveness.training.fitting import Variants, fit_detector
 
 LIVE = np.arange(120) % 2 == 0
 GROUPS = np.arange(120) // 12
@@ -15,6 +16,11 @@ GROUPS = np.arange(120) // 12
 
 def clouds(seed, gap=3.0, width=3):
     return np.random.default_rng(seed).normal(size=(120, width)) + gap * LIVE[:, None]
+
+
+def fit_linear(features, variants=None):
+    families = [Family(features.shape[1])]
+    return fit_detector(features, LIVE, GROUPS, "linear", families=families, variants=variants)
 
 
 @pytest.mark.parametrize("classifier", CLASSIFIERS)
@@ -37,17 +43,14 @@ def test_remembering_fingers_earns_nothing_on_held_out_folds(classifier):
 
 def test_variants_of_held_out_prints_are_held_out_too():
     noise = clouds(0, gap=0, width=300)
-    fit = fit_detector(noise, LIVE, GROUPS, "linear", variants=Variants(noise, np.arange(120)))
+    fit = fit_linear(noise, Variants(noise, np.arange(120)))
     assert ((fit.held_out > 0) == LIVE).mean() < 0.7
 
 
 def test_variants_teach_what_to_ignore():
     features = clouds(0, gap=np.array([3, 30]), width=2)
     swapped = np.column_stack([features[:, 0], 30 - features[:, 1]])
-    taught = fit_detector(
-        features, LIVE, GROUPS, "linear", variants=Variants(swapped, np.arange(120))
-    )
-    plain = fit_detector(features, LIVE, GROUPS, "linear")
+    taught, plain = fit_linear(features, Variants(swapped, np.arange(120))), fit_linear(features)
     assert ((taught.detector.evidence(swapped) > 0) == LIVE).mean() > 0.85
     assert ((plain.detector.evidence(swapped) > 0) == LIVE).mean() < 0.5
 
@@ -80,21 +83,33 @@ def test_the_svm_and_the_neighbours_score_as_scikit_learn_does():
 
 
 @pytest.mark.parametrize("width", [5, 200])
-def test_ridge_scores_as_scikit_learn_does(width):
+def test_ridge_scores_as_scikit_learn_does_on_all_rows_and_on_some(width):
     features = clouds(0, gap=0.3, width=width)
-    ridge = Ridge(0.1 * features.var(axis=0).sum() * 120).fit(features, 2.0 * LIVE - 1)
-    assert np.allclose(
-        linear.score(linear.fit(features, LIVE, 0.1), features), ridge.predict(features)
-    )
+    features -= features.mean(axis=0)
+    subsets = [GROUPS >= 0, GROUPS != 3]
+    for rows, weights in zip(subsets, linear.fit_each(features, LIVE, 1e-3, subsets), strict=True):
+        ridge = Ridge(1e-3 * features.var(axis=0).sum() * 120)
+        ridge.fit(features[rows], 2.0 * LIVE[rows] - 1)
+        assert np.allclose(linear.score(weights, features), ridge.predict(features), atol=0.005)
 
 
-def test_families_vote_by_their_weights():
-    features = clouds(0, width=5)
-    both = linear.fit(features, LIVE, 0.1, [Family(2, 3), Family(3, 1)])
-    first, second = (
-        linear.score(linear.fit(part, LIVE, 0.1), part) for part in np.hsplit(features, [2])
-    )
-    assert np.allclose(linear.score(both, features), 0.75 * first + 0.25 * second)
+def test_a_family_that_fails_on_held_out_fingers_loses_its_vote():
+    features = np.hstack([clouds(0, width=2), clouds(1, gap=0, width=100)])
+    families = [Family(2), Family(100)]
+    fit = fit_detector(features, LIVE, GROUPS, "linear", families=families)
+    slopes = np.abs(fit.detector.weights["slopes"])
+    assert slopes[2:].sum() < 0.5 * slopes[:2].sum()
+    assert ((fit.held_out > 0) == LIVE).mean() > 0.95
+
+
+@pytest.mark.parametrize("bpcer", [0.001, 0.05, 0.3])
+def test_the_threshold_refuses_the_chosen_share_of_new_live_scans(bpcer):
+    rng = np.random.default_rng(0)
+    refused = [
+        ndtr(calibrate(rng.normal(size=120) - 2 * ~LIVE, LIVE, bpcer=bpcer).threshold)
+        for _ in range(100)
+    ]
+    assert np.median(refused) == pytest.approx(bpcer, rel=0.2, abs=0.001)
 
 
 def test_the_forest_costs_each_row_the_longest_step_from_a_prototype():

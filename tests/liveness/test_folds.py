@@ -55,3 +55,13 @@ def test_the_papers_protocol_halves_each_label():
     folds = paper_folds(LIVE)
     assert folds[LIVE].sum() == folds[~LIVE].sum() == 10
     assert (folds != paper_folds(LIVE, seed=1)).any()
+
+
+def test_an_audit_joins_subjects_that_share_a_finger_and_serves_where_names_are_lacking():
+    fingers = np.arange(40) // 2
+    fingers[[10, 21]] = 0, 6
+    assert (
+        len(set(groups_of(table(subject=np.arange(40) // 10, finger_group=fingers), LIVE)[0])) == 2
+    )
+    groups = groups_of(table(finger_group=np.arange(40) // 4), LIVE)
+    assert (groups.by, len(set(groups.numbers)), groups.note) == ("finger_group", 10, None)

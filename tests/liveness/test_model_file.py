@@ -8,9 +8,9 @@ from fsdist.errors import FsdistError
 from fsdist.liveness import model_file
 from fsdist.liveness.card import Card
 from fsdist.liveness.classifiers import CLASSIFIERS
-from fsdist.liveness.fitting import fit_detector
 from fsdist.liveness.model import Model
-from fsdist.liveness.model_file import load_model, model_digest, require_room_for_model, save_model
+from fsdist.liveness.model_file import model_digest, read_model, require_room_for_model, save_model
+from fsdist.liveness.training.fitting import fit_detector
 
 LIVE = np.arange(40) % 2 == 0
 FEATURES = np.random.default_rng(0).normal(size=(40, 3)) + LIVE[:, None]
@@ -40,7 +40,7 @@ def path(tmp_path):
 def test_a_model_scores_the_same_after_saving(path, classifier):
     model = model_of(classifier)
     save_model(model, path)
-    loaded = load_model(path)
+    loaded = read_model(path)
     assert np.array_equal(*(m.detectors["frame"].liveness(FEATURES) for m in (model, loaded)))
     assert (loaded.trained_on, model_digest(loaded)) == (model.trained_on, model_digest(model))
 
@@ -49,7 +49,7 @@ def test_a_model_can_lie_on_s3(s3):
     require_room_for_model(f"{s3}/model")
     save_model(model_of(), f"{s3}/model")
     require_room_for_model(f"{s3}/model")
-    assert load_model(f"{s3}/model").card.resolutions == [500]
+    assert read_model(f"{s3}/model").card.resolutions == [500]
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_a_model_can_lie_on_s3(s3):
 def test_other_files_are_not_models(path, content):
     path.write_bytes(content)
     with pytest.raises(FsdistError, match="not a model"):
-        load_model(path)
+        read_model(path)
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_damage_is_noticed(path, damage):
     save_model(model_of(), path)
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(FsdistError, match="damaged"):
-        load_model(path)
+        read_model(path)
 
 
 @pytest.mark.parametrize("slopes", [np.ones(4), np.ones((3, 1)), np.full(3, np.nan)])
@@ -83,15 +83,15 @@ def test_weights_that_do_not_fit_the_card_are_refused(path, slopes):
     frame = replace(frame, weights={**frame.weights, "slopes": slopes})
     save_model(replace(model, detectors={"frame": frame}), path)
     with pytest.raises(FsdistError, match="damaged"):
-        load_model(path)
+        read_model(path)
 
 
 def test_a_newer_format_asks_for_an_upgrade(path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(model_file, "FORMAT_VERSION", 2)
+        patch.setattr(model_file, "FORMAT_VERSION", 3)
         save_model(model_of(), path)
     with pytest.raises(FsdistError, match="Upgrade"):
-        load_model(path)
+        read_model(path)
 
 
 def test_only_a_model_is_ever_replaced(path):

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
+from fsdist.liveness.comparison import paired_test
 from fsdist.liveness.intervals import share
-from fsdist.liveness.rates import error_rates
+from fsdist.liveness.rates import curve_of, error_rates, were_seen
 
 
 def test_rates_match_a_count_by_hand():
@@ -21,6 +22,9 @@ def test_rates_match_a_count_by_hand():
     }
     assert (rates.apcer.value, rates.bpcer20.value, rates.no_answer.value) == (0.5, 0.25, 0.1)
     assert rates.eer.value == pytest.approx(0.2)
+    assert (rates.ace.value, rates.apcer_at_bpcer.value) == (0.225, 0.5)
+    assert (rates.apnrr.value, rates.bpnrr.value) == (0, 0.2)
+    assert "APCER, worst (latex)" in rates.titled()
 
 
 def test_bpcer20_lets_one_spoof_in_twenty_pass():
@@ -64,5 +68,45 @@ def test_errors_of_one_finger_widen_the_interval():
 )
 def test_every_rate_lies_within_its_interval(rows):
     rates = vars(error_rates(*map(np.array, zip(*rows, strict=True))))
+    del rates["fixed_bpcer"]
     for rate in [*rates.pop("apcer_by_material").values(), *rates.values()]:
         assert 0 <= rate.low <= rate.value <= rate.high <= 1 if rate.n else np.isnan(rate.value)
+
+
+@pytest.mark.parametrize(("bpcer", "apcer"), [(0.05, 0.5), (0.1, 0.4), (0.35, 0.2)])
+def test_apcer_is_given_at_the_strictest_threshold_that_keeps_the_bpcer(bpcer, apcer):
+    liveness = np.r_[np.arange(10) + 4.5, np.arange(10)]
+    rates = error_rates(np.arange(20) < 10, liveness, fixed_bpcer=bpcer)
+    assert rates.apcer_at_bpcer.value == pytest.approx(apcer)
+
+
+def test_a_material_is_unseen_only_if_training_recorded_all_of_its_own():
+    materials = pd.Series(["Latex", "wax", "wax", None, "late"])
+    listed = pd.Series(["glue, latex", "latex", "(not recorded), latex", "latex", "latex"])
+    np.testing.assert_array_equal(were_seen(materials, listed), [1, 0, np.nan, np.nan, 0])
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 9))))
+def test_each_point_of_a_curve_is_what_its_threshold_gives(rows):
+    live, scores = map(np.array, zip((True, 5.0), (False, 4.0), *rows, strict=True))
+    curve = curve_of(live, scores)
+    assert (curve.apcer[0], curve.bpcer[0], curve.apcer[-1], curve.bpcer[-1]) == (1, 0, 0, 1)
+    for threshold, apcer, bpcer in zip(*curve, strict=True):
+        assert apcer == pytest.approx((scores[~live] > threshold).mean())
+        assert bpcer == pytest.approx((scores[live] <= threshold).mean())
+
+
+def test_the_paired_test_of_independent_scans_is_mcnemars():
+    scans = np.arange(40)
+    found = paired_test(scans % 2 == 0, scans < 12, (scans >= 9) & (scans < 14), scans)
+    assert found.difference == pytest.approx(7 / 40)
+    assert found.p == pytest.approx(binomtest(2, 11).pvalue, abs=0.005)
+
+
+def test_many_errors_of_one_subject_prove_nothing():
+    scans = np.arange(400)
+    live, never = scans % 2 == 0, scans < 0
+    one = paired_test(live, scans < 20, never, scans // 20)
+    everyone = paired_test(live, scans % 21 == 0, never, scans // 20)
+    assert (one.p, one.low <= 0) == (1, True)
+    assert everyone.p < 0.001 < everyone.low

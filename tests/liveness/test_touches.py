@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
 
-from fsdist.liveness.learning import fit_detectors
+from fsdist.liveness.card import Features
 from fsdist.liveness.touches import touch_features, touches_of
+from fsdist.liveness.training.learning import Examples, fit_model
 
 
 def touches(names, **columns):
@@ -52,7 +53,10 @@ def test_a_touch_is_told_by_its_change_where_no_frame_tells():
     features = (
         20 * rng.normal(size=(120, 1))[touch] + (frame * live + rng.normal(0, 0.1, 240))[:, None]
     )
-    found = touches(map(str, range(240)), touch=touch, frame=frame)
-    _, held_out = fit_detectors(features, live, touch // 12, found, "svm")
-    assert ((held_out.frames > 0) == live).mean() < 0.7
-    assert ((held_out.touches > 0) == live[found.first]).mean() > 0.95
+    labels = np.where(live, "live", "spoof")
+    columns = {"touch": touch, "frame": frame, "subject": touch // 12, "label": labels, "ppi": 500}
+    table = pd.DataFrame(columns, list(map(str, range(240))))
+    identity = Features(method="paper", versions={}, length=1)
+    fitted = fit_model(Examples(table, features), identity, "svm")
+    assert fitted.validated.accuracy.value < 0.7
+    assert fitted.validated_touches.accuracy.value > 0.95

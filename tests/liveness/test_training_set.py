@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from fsdist.errors import FsdistError
-from fsdist.liveness.training_set import training_set
+from fsdist.liveness.training.training_set import training_set
 
 
 def choose(digests="abcdef", options=None, **columns):
@@ -53,3 +53,18 @@ def test_spellings_of_one_sensor_and_rounded_resolutions_are_not_a_pool():
 def test_one_label_is_not_enough():
     with pytest.raises(FsdistError, match=r"2 live and 0 spoof.*no label"):
         choose(label=["live", None] * 3)
+
+
+def test_near_copies_count_as_copies_but_the_frames_of_a_touch_do_not():
+    assert choose(copy_group=list("pqrspu")).table.index.tolist() == list("234")
+    assert choose(copy_group=list("pqpstu")).table.index.tolist() == list("124")
+    filmed = choose(copy_group=list("pqpstu"), touch=list("xyxzvw"), frame=range(6))
+    assert len(filmed.table) == 4
+
+
+def test_an_audit_settles_whether_a_finger_is_in_both_splits():
+    renumbered = choose(finger=list("112211"), finger_group=list("ppqqrr"))
+    assert renumbered.notes[-1] == "The audit found no finger in both training and test."
+    renamed = choose(finger=list("112233"), finger_group=list("ppqqpr"))
+    assert list(renamed.lists.values()) == [["5"]]
+    assert "flatter" in renamed.notes[-1]

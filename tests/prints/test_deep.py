@@ -8,7 +8,7 @@ from fsdist.errors import FsdistError
 from fsdist.prints.deep.descriptor import describe_with, length_of
 from fsdist.prints.deep.weights import fetch_network
 from fsdist.prints.texture.variants import VARIANT_COUNT
-from fsdist.prints.texture.vectors import print_vector, variant_vectors
+from fsdist.prints.texture.vectors import variant_vectors_by, vector_by
 from tests.spoof_stores import grainy_print, write_resnet
 
 torch = pytest.importorskip("torch", reason="torch is needed: install fsdist[deep]")
@@ -54,9 +54,9 @@ def test_prints_of_any_size_get_the_same_length_whatever_their_contrast(tmp_path
     network = fetch_network(str(tmp_path))
     describe = partial(describe_with, network)
     image = grainy_print(np.random.default_rng(0), True, side)
-    vector = print_vector(describe, image, ppi)
-    assert np.allclose(vector, print_vector(describe, image // 2 + 50, ppi), atol=0.1)
-    variants = variant_vectors(describe, image, ppi)
+    vector = vector_by(describe, image, ppi)["vector"]
+    assert np.allclose(vector, vector_by(describe, image // 2 + 50, ppi)["vector"], atol=0.1)
+    variants = variant_vectors_by(describe, image, ppi)["vector"]
     assert variants.shape == (VARIANT_COUNT, length_of(network))
     assert np.isfinite(variants).all()
 

@@ -7,10 +7,10 @@ from scipy.ndimage import gaussian_filter, map_coordinates
 from fsdist.errors import ScanError
 from fsdist.prints.texture.cells import CELL, survey
 from fsdist.prints.texture.descriptor import LENGTH, describe_texture
-from fsdist.prints.texture.patterns import line_patterns, step_patterns
-from fsdist.prints.texture.sampling import sample
-from fsdist.prints.texture.variants import VARIANT_COUNT, halves, pressed
-from fsdist.prints.texture.vectors import print_vector, variant_vectors
+from fsdist.prints.texture.sampling import sample, strips_of
+from fsdist.prints.texture.scattering import describe_scattering
+from fsdist.prints.texture.variants import VARIANT_COUNT, parts, pressed
+from fsdist.prints.texture.vectors import texture_of, texture_of_variants
 
 
 def ridges(angle=0.5, side=120, seed=0, grain=1.0):
@@ -21,7 +21,7 @@ def ridges(angle=0.5, side=120, seed=0, grain=1.0):
 
 
 def vector(image):
-    return print_vector(describe_texture, image, 500).astype(float)
+    return texture_of(image, 500)["vector"][:LENGTH].astype(float)
 
 
 def distance(first, second):
@@ -45,21 +45,34 @@ def test_the_survey_leaves_out_a_shaded_background():
 @given(st.floats(-3.2, 3.2), st.floats(-8, 8), st.floats(-8, 8))
 def test_sampling_equals_bilinear_interpolation(angle, v, u):
     image = ridges().astype(np.float32)
-    found = sample(image, np.array([[40, 60]]), np.float32([angle]), np.array([[v, u]]))
+    found = sample(strips_of(image), np.array([[40, 60]]), np.float32([angle]), np.array([[v, u]]))
     y, x = np.indices((CELL, CELL)).reshape(2, -1)
     sine, cosine = np.sin(angle), np.cos(angle)
     places = [40 + y + u * sine + v * cosine, 60 + x + u * cosine - v * sine]
     assert np.allclose(found[0], map_coordinates(image, places, order=1), atol=0.01)
 
 
-def test_a_line_has_one_pattern_from_either_end():
-    lines = np.random.default_rng(0).normal(0, 30, (9, 500)).astype(np.float32)
-    for count in (
-        lambda line: step_patterns(np.diff(line, axis=0), True).histogram(),
-        lambda line: step_patterns(np.diff(line, 3, axis=0), True).histogram(),
-        lambda line: line_patterns(line, np.zeros(500, np.float32)).histogram(),
-    ):
-        assert np.array_equal(count(lines), count(lines[::-1]))
+def test_a_print_upside_down_has_much_the_same_patterns():
+    assert distance(ridges(), ridges()[::-1, ::-1]) < 0.5 * distance(ridges(), ridges(seed=1))
+
+
+@pytest.mark.parametrize("describe", [describe_texture, describe_scattering])
+def test_overlapping_regions_in_one_pass_equal_each_alone(describe):
+    image = ridges(side=80)
+    cells = survey(image, 500)
+    regions = list(parts(cells))
+    alone = [describe(image, 500, cells, [region])[0] for region in regions]
+    np.testing.assert_allclose(describe(image, 500, cells, regions), alone, atol=1e-3)
+
+
+def test_scattering_sees_breaks_in_the_ridges_whichever_way_they_run():
+    def scattering(image):
+        return texture_of(image, 500)["vector"][LENGTH:].astype(float)
+
+    whole, turned, broken = ridges(), ridges(angle=1.1), ridges()
+    broken[::12] = broken[1::12] = 188
+    moved = [np.linalg.norm(scattering(whole) - scattering(other)) for other in (turned, broken)]
+    assert moved[1] > 3 * moved[0]
 
 
 def test_grain_moves_the_vector_more_than_contrast_or_another_patch_does():
@@ -90,16 +103,17 @@ def test_what_is_no_print_gets_a_reason(image, cause):
 
 
 def test_every_variant_differs_from_the_others():
-    variants = variant_vectors(describe_texture, ridges(), 500)
+    variants = texture_of_variants(ridges(), 500)["vector"]
     assert len(np.unique(variants, axis=0)) == VARIANT_COUNT
 
 
-def test_halves_split_the_finger():
+def test_parts_are_halves_and_quarters_of_the_finger():
     cells = survey(ridges(), 500)
-    darker, paler, upper, lower = halves(cells)
-    assert np.array_equal(darker ^ paler, cells.touched)
+    upper, lower, darkest, palest, middle, rim = parts(cells)
     assert np.array_equal(upper ^ lower, cells.touched)
-    assert cells.brightness[darker].max() <= cells.brightness[paler].min()
+    assert cells.brightness[darkest].max() <= cells.brightness[palest].min()
+    assert (middle[15, 15], rim[15, 15]) == (True, False)
+    assert rim.sum() == cells.touched.sum() // 4
 
 
 def test_pressure_darkens_a_print():

@@ -11,7 +11,7 @@ Weights = Mapping[str, Array]
 
 
 class Family(NamedTuple):
-    """A stretch of many like features, and the weight of its opinion."""
+    """A stretch of many like features, and the most that its opinion can weigh."""
 
     length: int
     vote: float = 1.0

@@ -1,41 +1,52 @@
 """Ridge regression on the labels, for thousands of features."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from fsdist.liveness.classifiers.classifier import Array, Classifier, Family, Weights
+from fsdist.liveness.classifiers.classifier import Array, Classifier, Weights
 from fsdist.liveness.folds import Flags
 
-
-def fit(features: Array, live: Flags, penalty: float, families: Sequence[Family] = ()) -> Weights:
-    """Fit each family alone, and add their scores. Fitted together, one would lean on the other."""
-    families = families or [Family(features.shape[1])]
-    parts = np.split(features, np.cumsum([family.length for family in families])[:-1], axis=1)
-    votes = [family.vote / sum(other.vote for other in families) for family in families]
-    fits = [(vote, *_ridge(part, live, penalty)) for vote, part in zip(votes, parts, strict=True)]
-    return {
-        "slopes": np.concatenate([vote * slopes for vote, slopes, _ in fits]),
-        "offset": np.array(sum(vote * offset for vote, _, offset in fits)),
-    }
+_INTERCEPT = 0.3  # of a row's typical length: so large a constant feature is hardly penalised
 
 
-def _ridge(features: Array, live: Flags, penalty: float) -> tuple[Array, float]:
-    """Weigh both labels alike. `penalty` is relative to the variance of all features together."""
+def fit(features: Array, live: Flags, penalty: float) -> Weights:
+    return next(fit_each(features, live, penalty, [np.ones_like(live)]))
+
+
+def fit_each(
+    features: Array, live: Flags, penalty: float, subsets: Iterable[Flags]
+) -> Iterator[Weights]:
+    """Fit to each subset of centred rows. Their products, most of the work, are made once.
+
+    Both labels weigh alike. `penalty` is relative to the variance of all features together.
+    """
     from scipy.linalg import cho_factor, cho_solve
 
-    shares = np.where(live, 0.5 / live.sum(), 0.5 / (~live).sum()).astype(features.dtype)
-    centre = shares @ features
-    roots = np.sqrt(shares)
-    design = features - centre
-    design *= roots[:, None]
+    roots = np.sqrt(np.where(live, 0.5 / live.sum(), 0.5 / (~live).sum())).astype(features.dtype)
     target = np.where(live, roots, -roots)
-    wide = len(design) < design.shape[1]
-    gram = design @ design.T if wide else design.T @ design
-    gram[np.diag_indices_from(gram)] += penalty * (np.trace(gram) or 1)
-    factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
-    slopes = cho_solve(factor, target) @ design if wide else cho_solve(factor, target @ design)
-    return slopes, float(-centre @ slopes)
+    design = np.empty((len(features), features.shape[1] + 1), features.dtype)
+    np.multiply(features, roots[:, None], out=design[:, :-1])
+    variance = float(np.einsum("ij,ij->i", design[:, :-1], design[:, :-1]).sum()) or 1.0
+    constant = _INTERCEPT * variance**0.5
+    design[:, -1] = constant * roots
+    is_wide = len(design) < design.shape[1]
+    products = design @ design.T if is_wide else design.T @ design
+
+    def solve(gram: Array, right: Array) -> Array:
+        gram[np.diag_indices_from(gram)] += penalty * variance
+        factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
+        return cho_solve(factor, right, check_finite=False)
+
+    for rows in subsets:
+        if is_wide:
+            loads = np.zeros_like(target)
+            loads[rows] = solve(products[rows].compress(rows, axis=1), target[rows])
+            slopes = loads @ design
+        else:
+            others = design[~rows]
+            slopes = solve(products - others.T @ others, (target * rows) @ design)
+        yield {"slopes": slopes[:-1], "offset": np.array(float(slopes[-1]) * constant)}
 
 
 def score(weights: Weights, features: Array) -> Array:
@@ -45,7 +56,7 @@ def score(weights: Weights, features: Array) -> Array:
 CLASSIFIER = Classifier(
     fit,
     score,
-    [{"penalty": 3e-5}],
+    [{"penalty": 1e-5}],
     {"slopes": ("features",), "offset": ()},
     most_rows=12_000,
     # Its own boundary is already balanced, and a few people make a noisy estimate of another.

@@ -10,6 +10,8 @@ from fsdist.errors import ScanError
 from fsdist.prints.images import MM_PER_INCH, Grey
 
 Floats = NDArray[np.float32]
+Region = NDArray[np.bool_]
+"""Some of a print's cells."""
 
 CELL = 4  # pixels each way
 _REACH_MM = 0.2  # of one pass of smoothing; two passes span about two ridges
@@ -22,7 +24,7 @@ _LEAST_AREA_MM2 = 4.0
 class Cells(NamedTuple):
     """Maps with one value for each cell."""
 
-    touched: NDArray[np.bool_]
+    touched: Region
     brightness: Floats
     contrast: Floats
     across: Floats
@@ -35,14 +37,14 @@ def survey(image: Grey, ppi: float) -> Cells:
     reach = max(1, round(_REACH_MM * pixels_per_mm / CELL))
     moments = _moments(image)
     mean, square, stretch, shear, slope = (
-        _box_mean(_box_mean(moment, reach), reach) for moment in moments
+        box_mean(box_mean(moment, reach), reach) for moment in moments
     )
     # Weighting by itself makes this the slope of the ridges, however much background there is.
     typical = np.sqrt(np.sum(slope**4) / np.maximum(np.sum(slope**2), 1e-6))
-    steep = _box_mean(moments[-1], reach) > _TOUCH_SHARE_OF_TYPICAL_SLOPE * typical
-    touched = _box_mean(steep.astype(np.float32), 2 * reach) > _LEAST_TOUCHED_NEIGHBOURS
+    steep = box_mean(moments[-1], reach) > _TOUCH_SHARE_OF_TYPICAL_SLOPE * typical
+    touched = box_mean(steep.astype(np.float32), 2 * reach) > _LEAST_TOUCHED_NEIGHBOURS
     touched[[0, -1], :] = touched[:, [0, -1]] = False
-    area = touched.sum() * (CELL / pixels_per_mm) ** 2
+    area = area_mm2(touched, ppi)
     if area < _LEAST_AREA_MM2:
         raise ScanError(
             f"the print is too small: {area:.1f} mm² of it can be read, and "
@@ -52,6 +54,17 @@ def survey(image: Grey, ppi: float) -> Cells:
     across = np.arctan2(shear, stretch)
     across /= 2
     return Cells(touched, mean, contrast, across)
+
+
+def area_mm2(region: Region, ppi: float) -> float:
+    return float(region.sum() * (CELL * MM_PER_INCH / ppi) ** 2)
+
+
+def spread_over(region: Region, most: int) -> NDArray[np.intp]:
+    """Return the row and column of at most `most` cells, from all over `region`."""
+    places = np.flatnonzero(region)
+    chosen = places[np.linspace(0, len(places) - 1, min(len(places), most)).astype(int)]
+    return np.stack(np.divmod(chosen, region.shape[1]), axis=1)
 
 
 @kernel(fastmath=True)
@@ -88,7 +101,7 @@ def _moments(image: Grey) -> Floats:
     return moments
 
 
-def _box_mean(values: Floats, reach: int) -> Floats:
+def box_mean(values: Floats, reach: int) -> Floats:
     """Average over squares that reach so far from their centres, repeating the border."""
     for _ in range(2):
         length = len(values)

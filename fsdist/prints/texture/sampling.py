@@ -1,7 +1,5 @@
 """Grey levels around many pixels, read on a grid that is turned to each pixel's ridge."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,37 +17,60 @@ def softened(image: Floats, passes: int) -> Floats:
     return image
 
 
-@kernel(fastmath=True)
+@kernel
+def strips_of(image: Floats) -> Floats:
+    """Return (x, y, column): the strip of `CELL` columns that starts at each x.
+
+    Any square of a cell's size is then one run of memory, which the processor reads at once.
+    """
+    height, width = image.shape
+    strips = np.empty((width - CELL + 1, height, CELL), np.float32)
+    for top in range(0, height, 16):  # a few rows at a time stay in the cache
+        for x in range(len(strips)):
+            for y in range(top, min(height, top + 16)):
+                for column in range(CELL):
+                    # Unsigned indices spare numba a test for negative ones.
+                    strips[np.uint64(x), np.uint64(y), column] = image[
+                        np.uint64(y), np.uint64(x + column)
+                    ]
+    return strips
+
+
+@kernel(fastmath={"contract"})
 def sample(
-    image: Floats, corners: NDArray[np.int64], angles: Floats, offsets: NDArray[np.float64]
+    strips: Floats, corners: NDArray[np.int64], angles: Floats, offsets: NDArray[np.float64]
 ) -> Floats:
     """Return a row for each offset (v, u), and a column for each pixel of each cell.
 
     `corners` are the cells' first pixels as (y, x), and u runs at a cell's angle to the x axis.
     All pixels of a cell share their weights of interpolation. The caller pads the image.
     """
-    grey = image.ravel()
-    width = np.uint64(image.shape[1])
-    one = np.uint64(1)  # unsigned indices spare numba a test for negative ones
-    cosines, sines = np.cos(angles), np.sin(angles)
-    samples = np.empty((len(offsets), len(corners) * CELL * CELL), np.float32)
+    grey, count = strips.ravel(), len(corners)
+    below = np.uint64(strips.shape[2])
+    beside, pixels = np.uint64(strips.shape[1]) * below, below * below
+    samples = np.empty((len(offsets), count * CELL * CELL), np.float32)
+    firsts = np.empty(count, np.int32)
+    cosines, sines, downs, rights = np.empty((4, count), np.float32)
+    ys, xs = np.empty((2, count))
+    for cell in range(count):
+        cosines[cell], sines[cell] = np.cos(angles[cell]), np.sin(angles[cell])
+        ys[cell], xs[cell] = corners[cell, 0], corners[cell, 1]
     for index in range(len(offsets)):
         v, u = offsets[index, 0], offsets[index, 1]
-        row = samples[index]
-        for cell in range(len(corners)):
-            y = corners[cell, 0] + u * sines[cell] + v * cosines[cell]
-            x = corners[cell, 1] + u * cosines[cell] - v * sines[cell]
-            top, left = math.floor(y), math.floor(x)
-            down, right = np.float32(y - top), np.float32(x - left)
-            first = np.uint64(top) * width + np.uint64(left)
-            for column in range(CELL):
-                at = first + np.uint64(column)
-                upper = grey[at] + right * (grey[at + one] - grey[at])
-                for line in range(CELL):
-                    at += width
-                    lower = grey[at] + right * (grey[at + one] - grey[at])
-                    row[np.uint64((cell * CELL + line) * CELL + column)] = upper + down * (
-                        lower - upper
-                    )
-                    upper = lower
+        for cell in range(count):
+            y = ys[cell] + u * sines[cell] + v * cosines[cell]
+            x = xs[cell] + u * cosines[cell] - v * sines[cell]
+            top, left = np.floor(y), np.floor(x)
+            downs[cell], rights[cell] = y - top, x - left
+            firsts[cell] = np.int32(left * beside + top * below)
+        for cell in range(count):
+            first, down, right = np.uint64(firsts[cell]), downs[cell], rights[cell]
+            for pixel in range(pixels):
+                at = first + pixel
+                upper = grey[at] + right * (grey[at + beside] - grey[at])
+                lower, step = grey[at + below], grey[at + below + beside] - grey[at + below]
+                # Saved models score to the bit only if the last row rounds in this order.
+                early = upper if pixel + below >= pixels else np.float32(0)
+                rise = (lower - early) + right * step - (upper - early)
+                samples[index, np.uint64(cell) * pixels + pixel] = upper + down * rise
     return samples

@@ -1,5 +1,6 @@
 """Altered copies of a print. Training on them teaches a model what does not make a spoof."""
 
+import io
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -7,9 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from fsdist.errors import ScanError
 from fsdist.prints.images import Grey
-from fsdist.prints.texture.cells import Cells
+from fsdist.prints.texture.cells import Cells, Region, survey
 from fsdist.prints.texture.sampling import softened
+
+Alteration = Callable[[Grey, float], Grey]
 
 
 def zoomed(image: Grey, ppi: float, factor: float) -> Grey:
@@ -41,29 +45,62 @@ def toned(image: Grey, ppi: float, gamma: float) -> Grey:
     return _rounded(bare * (np.arange(256) / bare) ** gamma)[image]
 
 
-ALTERATIONS: dict[str, Callable[[Grey, float], Grey]] = {
+def compressed(image: Grey, ppi: float) -> Grey:
+    """The print as JPEG's usual quality leaves it."""
+    file = io.BytesIO()
+    Image.fromarray(image).save(file, "JPEG", quality=75)
+    return np.array(Image.open(file))
+
+
+ALTERATIONS: dict[str, Alteration] = {
     "larger": partial(zoomed, factor=1.15),
-    "smaller": partial(zoomed, factor=1 / 1.15),
     "harder": partial(pressed, harder=True),
-    "lighter": partial(pressed, harder=False),
-    "blurred": blurred,
-    "wetter": partial(toned, gamma=1.4),
     "drier": partial(toned, gamma=1 / 1.4),
+    "smaller": partial(zoomed, factor=1 / 1.15),
+    "lighter": partial(pressed, harder=False),
+    "wetter": partial(toned, gamma=1.4),
+    "blurred": blurred,
 }
-VARIANT_COUNT = len(ALTERATIONS) + 4  # with the halves
+_ALTERATIONS_EACH = 2  # all seven for every print taught no more
+VARIANT_COUNT = 1 + _ALTERATIONS_EACH + 6  # with the compressed copy and the parts
 
 
-def halves(cells: Cells) -> Iterator[NDArray[np.bool_]]:
-    """Yield the darker and paler half of a print, then the upper and lower one.
+def variants_of(
+    image: Grey, ppi: float, cells: Cells
+) -> Iterator[tuple[Grey, Cells, list[Region]]]:
+    """Yield images with their cells, and the regions of each that are a variant apiece.
+
+    The compressed copy comes first. The pixels choose the other alterations, so that a print has
+    the same ones in any selection.
+    """
+    choices, first = list(ALTERATIONS.values()), int(image.sum())
+    chosen = [choices[(first + turn) % len(choices)] for turn in range(_ALTERATIONS_EACH)]
+    for alter in (compressed, *chosen):
+        altered = alter(image, ppi)
+        try:
+            found = survey(altered, ppi)
+        except ScanError:  # a print that was only just large enough
+            altered, found = image, cells
+        yield altered, found, [found.touched]
+    yield image, cells, list(parts(cells))
+
+
+def parts(cells: Cells) -> Iterator[Region]:
+    """Yield a print's two halves, its darkest and palest quarter, and its middle and its rim.
 
     These differ as real fingers do, in pressure, moisture and the run of their ridges.
     """
     touched = np.flatnonzero(cells.touched)
-    for order in (touched[cells.brightness.flat[touched].argsort(kind="stable")], touched):
-        for half in np.array_split(order, 2):
-            region = np.zeros(cells.touched.shape, bool)
-            region.flat[half] = True
-            yield region
+    places = np.argwhere(cells.touched)
+    outwards = np.hypot(*((places - places.mean(axis=0)) / (places.std(axis=0) + 1e-6)).T)
+    chosen = np.array_split(touched, 2)
+    for key in (cells.brightness.flat[touched], outwards):
+        least, *_, most = np.array_split(touched[key.argsort(kind="stable")], 4)
+        chosen += [least, most]
+    for part in chosen:
+        region = np.zeros(cells.touched.shape, bool)
+        region.flat[part] = True
+        yield region
 
 
 def _rounded(grey: NDArray) -> Grey:

@@ -5,35 +5,74 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fsdist.errors import ScanError
+from fsdist.measure import Measure
+from fsdist.prints.checks.fingers import shows_several_fingers
+from fsdist.prints.checks.ridges import ridges_of
+from fsdist.prints.checks.sensor import sensor_traits
 from fsdist.prints.images import Grey, as_grey, require_print, resample
-from fsdist.prints.texture.cells import Cells, Floats, survey
-from fsdist.prints.texture.variants import ALTERATIONS, halves
+from fsdist.prints.texture.cells import Cells, Floats, Region, survey
+from fsdist.prints.texture.descriptor import describe_texture
+from fsdist.prints.texture.scattering import describe_scattering
+from fsdist.prints.texture.variants import variants_of
 
-Describe = Callable[[Grey, float, Cells, Sequence[NDArray[np.bool_]]], Floats]
+Describe = Callable[[Grey, float, Cells, Sequence[Region]], Floats]
 """Takes a print, its resolution, its cells and regions of them. Gives a row for each region."""
 
+VARIANTS_VERSION = 2
+
 _MOST_PPI = 1250  # finer prints are described at this resolution
+# Fewer cells and patches leave so much to chance that unseen fingers are judged worse.
+_CELLS, _PATCHES = 2048, 512
 
 
-def print_vector(describe: Describe, image: ArrayLike, ppi: float) -> NDArray[np.float16]:
-    """Describe a print, or raise ScanError if it is blank or tiny."""
+def texture_of(image: ArrayLike, ppi: float) -> dict[str, NDArray]:
+    """Return a print's `vector`, and the `checks` and `sensor_traits` that a model looks at first.
+
+    Raise ScanError if the print is blank or tiny.
+    """
     grey, ppi, cells = _prepared(image, ppi)
-    return describe(grey, ppi, cells, [cells.touched])[0].astype(np.float16)
+    sample = min(1, cells.touched.sum() / _CELLS)
+    checks = *ridges_of(grey, ppi, cells), shows_several_fingers(grey, ppi, cells), sample
+    return {
+        "vector": _patterns_and_scattering(grey, ppi, cells, [cells.touched], 1)[0],
+        "checks": np.array(checks, np.float32),
+        "sensor_traits": sensor_traits(grey, cells),
+    }
 
 
-def variant_vectors(describe: Describe, image: ArrayLike, ppi: float) -> NDArray[np.float16]:
-    """Describe the halves of a print and each of its alterations, a row for each."""
+def texture_of_variants(image: ArrayLike, ppi: float) -> dict[str, NDArray]:
+    """Return a row of `vector` for each variant, and the `sensor_traits` of the compressed one."""
     grey, ppi, cells = _prepared(image, ppi)
-    rows = [describe(grey, ppi, cells, list(halves(cells)))]
-    for alter in ALTERATIONS.values():
-        altered = alter(grey, ppi)
-        try:
-            found = survey(altered, ppi)
-        except ScanError:  # a print that was only just large enough
-            altered, found = grey, cells
-        rows.append(describe(altered, ppi, found, [found.touched]))
-    return np.concatenate(rows, dtype=np.float16)
+    variants = list(variants_of(grey, ppi, cells))
+    # Each variant gets at least half of a print's cells, and some are quarters of the print.
+    rows = [
+        _patterns_and_scattering(altered, ppi, found, regions, 2 if len(regions) > 1 else 0.5)
+        for altered, found, regions in variants
+    ]
+    compressed, found, _ = variants[0]
+    return {"vector": np.concatenate(rows), "sensor_traits": sensor_traits(compressed, found)}
+
+
+def vector_by(describe: Describe, image: ArrayLike, ppi: float) -> dict[str, NDArray]:
+    """Return the `vector` that `describe` gives a print."""
+    grey, ppi, cells = _prepared(image, ppi)
+    return {"vector": describe(grey, ppi, cells, [cells.touched])[0].astype(np.float16)}
+
+
+def variant_vectors_by(describe: Describe, image: ArrayLike, ppi: float) -> dict[str, NDArray]:
+    """Return a row of `vector` for each variant, in the order of `texture_of_variants`."""
+    grey, ppi, cells = _prepared(image, ppi)
+    variants = variants_of(grey, ppi, cells)
+    rows = [describe(altered, ppi, found, regions) for altered, found, regions in variants]
+    return {"vector": np.concatenate(rows, dtype=np.float16)}
+
+
+def _patterns_and_scattering(
+    image: Grey, ppi: float, cells: Cells, regions: Sequence[Region], effort: float
+) -> NDArray[np.float16]:
+    patterns = describe_texture(image, ppi, cells, regions, int(effort * _CELLS))
+    scattering = describe_scattering(image, ppi, cells, regions, int(effort * _PATCHES))
+    return np.concatenate([patterns, scattering], axis=1, dtype=np.float16)
 
 
 def _prepared(image: ArrayLike, ppi: float) -> tuple[Grey, float, Cells]:
@@ -41,3 +80,13 @@ def _prepared(image: ArrayLike, ppi: float) -> tuple[Grey, float, Cells]:
     require_print(grey, ppi)
     grey, ppi = resample(grey, ppi, min(ppi, _MOST_PPI)), min(ppi, _MOST_PPI)
     return grey, ppi, survey(grey, ppi)
+
+
+TEXTURE = Measure("texture", texture_of, version=2, kind="prints")
+TEXTURE_VARIANTS = Measure(
+    "texture-variants",
+    texture_of_variants,
+    version=TEXTURE.settings | {"variants": VARIANTS_VERSION},
+    kind="prints",
+    auxiliary=True,
+)

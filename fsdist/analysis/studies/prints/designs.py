@@ -21,8 +21,12 @@ _PERIODS_ON_SENSOR = 3
 _MOST_LEVELS = 16
 
 
+class OnBaseline(partial[Rates]):
+    """A condition that only rates its cohort's baseline. These share a task, and so its fit."""
+
+
 def _features(cohort: Cohort) -> Conditions:
-    """Table 2 of the paper, and each group alone and in pairs."""
+    """Their table 2, and each group alone and in pairs."""
     choices = {
         " + ".join(groups): [name for group in groups for name in FEATURE_GROUPS[group]]
         for count in (1, 2)
@@ -30,12 +34,12 @@ def _features(cohort: Cohort) -> Conditions:
     }
     choices["all but pore count"] = [name for name in PAPER_FEATURES if name != "pore_count"]
     trials = {label: partial(cohort.trial, names=names) for label, names in choices.items()}
-    return {**trials, "all nine": partial(_as_baseline, cohort)}
+    return {**trials, "all nine": _on_baseline(cohort)}
 
 
 def _resolution(cohort: Cohort) -> Conditions:
     """Section 4.1. Each cohort has one resolution, so it gives one condition."""
-    return {f"{cohort.table['ppi'].iloc[0]:g} ppi": partial(_as_baseline, cohort)}
+    return {f"{cohort.table['ppi'].iloc[0]:g} ppi": _on_baseline(cohort)}
 
 
 def _pressure(cohort: Cohort) -> Conditions:
@@ -45,7 +49,7 @@ def _pressure(cohort: Cohort) -> Conditions:
 
 
 def _time(cohort: Cohort) -> Conditions:
-    """Section 4.4. Ten frames fall into the paper's 0 to 3, 4 to 6 and 7 to 9."""
+    """Section 4.4. Ten frames fall into their 0 to 3, 4 to 6 and 7 to 9."""
     frames = pd.to_numeric(column_of(cohort.table, "frame"), errors="coerce").to_numpy(float)
     numbers = np.unique(frames[np.isfinite(frames)])
     if len(numbers) < 2:
@@ -63,7 +67,7 @@ def _first_frame(cohort: Cohort) -> Conditions:
     filmed = _in_touches(cohort)
     later = filmed.copy()
     later[cohort.touches.first] = False
-    everything = partial(_as_baseline, cohort) if filmed.all() else partial(cohort.trial, filmed)
+    everything = _on_baseline(cohort) if filmed.all() else partial(cohort.trial, filmed)
     return {
         "all frames": everything,
         "without the first": partial(cohort.trial, later),
@@ -74,7 +78,7 @@ def _first_frame(cohort: Cohort) -> Conditions:
 def _classifiers(cohort: Cohort) -> Conditions:
     """Section 2.2, which reports only the best of them."""
     trials = {name: partial(cohort.trial, classifier=name) for name in PAPER_CLASSIFIERS}
-    return {**trials, "svm": partial(_as_baseline, cohort)}
+    return {**trials, "svm": _on_baseline(cohort)}
 
 
 def _materials(cohort: Cohort) -> Conditions:
@@ -90,13 +94,13 @@ def _materials(cohort: Cohort) -> Conditions:
 
     conditions: Conditions = {}
     for material, spoofs in _levels(materials).items():
-        conditions[f"{material} seen"] = partial(_as_baseline, cohort, cohort.live | spoofs)
+        conditions[f"{material} seen"] = _on_baseline(cohort, cohort.live | spoofs)
         conditions[f"{material} left out"] = partial(left_out, spoofs)
     return conditions
 
 
 def _touches(cohort: Cohort) -> Conditions:
-    """The paper's future work: one decision for a touch, from the change between its frames."""
+    """Their future work: one decision for a touch, from the change between its frames."""
     filmed, touches, features = _in_touches(cohort), cohort.touches, cohort.features()
     rows = touches.first[touches.moving]
 
@@ -107,8 +111,8 @@ def _touches(cohort: Cohort) -> Conditions:
         return cohort.rates(cohort.held_out(of_touches[touches.moving], rows), rows)
 
     return {
-        "single frames": partial(_as_baseline, cohort, filmed),
-        "touch: mean liveness": by_vote,
+        "single frames": _on_baseline(cohort, filmed),
+        "touch: mean liveness": OnBaseline(by_vote),
         "touch: change alone": partial(by_features, touches.change(features)),
         "touch: mean and change": partial(by_features, touch_features(features, touches)),
     }
@@ -155,5 +159,5 @@ def _in_touches(cohort: Cohort) -> Flags:
     return cohort.touches.moving[cohort.touches.numbers]
 
 
-def _as_baseline(cohort: Cohort, rows: Flags | slice = slice(None)) -> Rates:
-    return cohort.rates(cohort.baseline[rows], rows)
+def _on_baseline(cohort: Cohort, rows: Flags | slice = slice(None)) -> OnBaseline:
+    return OnBaseline(lambda: cohort.rates(cohort.baseline[rows], rows))

@@ -1,24 +1,25 @@
-"""The spoof paper's experiments, rerun on a store's labelled prints."""
+"""The experiments of Silva, Marana and Paulino, rerun on a store's labelled prints."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Unpack
 
 import pandas as pd
 
-from fsdist.analysis.studies.prints.designs import STUDIES, column_of
+from fsdist.analysis.studies.prints.designs import STUDIES, OnBaseline, column_of
 from fsdist.analysis.studies.prints.trials import PROTOCOLS, Cohort
 from fsdist.errors import FsdistError
+from fsdist.jobs.materials import select_with_live
 from fsdist.liveness.rates import Rates
 from fsdist.locations import Location
 from fsdist.prints.measures import FEATURES
+from fsdist.runtime.blocks import run_in_order
 from fsdist.runtime.measuring import measure_scans
-from fsdist.runtime.runs import Run, RunOptions
-from fsdist.runtime.summary import Progress, Summary
+from fsdist.runtime.runs import Run, RunOptions, takes_run_options
+from fsdist.runtime.summary import Summary
+from fsdist.runtime.tasks import task
 from fsdist.store.folder import Store
-from fsdist.store.selection import select
 from fsdist.variables.prints import PAPER_FEATURES
 
 RATES = ("accuracy", "ferrlive", "ferrfake")
@@ -28,7 +29,9 @@ COLUMNS = (
     *("protocol", "simulated"),
 )
 
-_MOST_THREADS = 8
+Outcome = Rates | FsdistError
+
+_FEW_ROWS = 5000  # in all trials together: they are done before a cluster would have started
 _PAPER_NOTE = "The paper's random split puts prints of one finger on both sides, which flatters."
 
 
@@ -50,6 +53,7 @@ class _Trial(NamedTuple):
     rate: Callable[[], Rates]
 
 
+@takes_run_options
 def study_prints(
     store: Location,
     studies: Sequence[str] | None = None,
@@ -58,20 +62,49 @@ def study_prints(
     where: str | None = None,
     **options: Unpack[RunOptions],
 ) -> PrintStudies:
-    """Run the named `studies`, or all, after computing the features that they lack.
+    """Rerun the experiments of Silva, Marana and Paulino, after computing the features they lack.
 
-    `protocol` is "grouped", for folds that keep a subject's prints together, or "paper", for the
-    paper's random halves.
+    Parameters
+    ----------
+    store : path or URL
+        A store of prints that have a `label`, live or spoof.
+    studies : list of str, optional
+        Any of features, resolution, pressure, time, first-frame, classifiers, materials and
+        touches. By default, all that the metadata allows.
+    protocol : {"grouped", "paper"}
+        Folds that keep a subject's prints together, or the authors' random halves.
+    where : str, optional
+        An SQL condition that chooses the prints. One on `material` chooses among the spoofs.
+    **options
+
+    Returns
+    -------
+    PrintStudies
+        A table with a row for each condition, and why any study was skipped.
+
+    Examples
+    --------
+    >>> _ = fsdist.write_prints("files", 2, frames=1, resolutions=[500], pressures=["normal"])
+    >>> _ = fsdist.ingest_prints("files", "store", metadata="files/truth.csv")
+    >>> fsdist.study_prints("store", ["classifiers"]).table["condition"].tolist()
+    ['svm', 'mlp', 'knn', 'opf']
     """
     _chosen(studies, protocol)
     with Run(**options) as run:
         opened = Store.open(store, "prints")
-        labelled = _labelled(run.table(opened)).index
-        summary = measure_scans(run, opened, FEATURES, labelled)
+        table = run.table(opened)
+        # A condition on a feature cannot be decided before the features are there.
+        asks_features = any(
+            name in (where or "").casefold() for name in (*PAPER_FEATURES, "status")
+        )
+        wanted = _labelled(table if asks_features else select_with_live(table, where))
+        summary = measure_scans(run, opened, FEATURES, wanted.index)
+        if run.dry_run:
+            return PrintStudies(summary=summary)
         table = run.table(opened).assign(_digest=run.contents(opened).catalog["_digest"])
-    if run.dry_run:
-        return PrintStudies(summary=summary)
-    results = run_studies(select(table, where), studies, protocol=protocol, progress=run.progress)
+        results = run_studies(
+            select_with_live(table, where), studies, protocol=protocol, on=(run, opened)
+        )
     results.summary = summary
     return results
 
@@ -81,9 +114,12 @@ def run_studies(
     studies: Sequence[str] | None = None,
     *,
     protocol: str = "grouped",
-    progress: Callable[[Progress], None] | None = None,
+    on: tuple[Run, Store] | None = None,
 ) -> PrintStudies:
-    """Do the same on a table, indexed by scan, of labels, metadata and the nine features."""
+    """Do the same on a table, indexed by scan, of labels, metadata and the nine features.
+
+    The trials run in this process, unless `on` gives a run and its store.
+    """
     names = _chosen(studies, protocol)
     results = PrintStudies(notes=[_PAPER_NOTE] if protocol == "paper" else [])
     table = _usable(_labelled(table), results.notes)
@@ -107,7 +143,7 @@ def run_studies(
                 skip(name, cohort, error)
 
     rows = []
-    for trial, outcome in zip(trials, _outcomes(trials, progress), strict=True):
+    for trial, outcome in zip(trials, _outcomes(trials, on), strict=True):
         if isinstance(outcome, FsdistError):
             skip(f"{trial.study}: {trial.condition}", trial.cohort, outcome)
         else:
@@ -151,23 +187,31 @@ def _usable(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     return table[measured & ~copies]
 
 
-def _outcomes(
-    trials: list[_Trial], progress: Callable[[Progress], None] | None
-) -> Iterator[Rates | FsdistError]:
-    def outcome(trial: _Trial) -> Rates | FsdistError:
-        try:
-            return trial.rate()
-        except FsdistError as error:
-            return error
+def _outcomes(trials: list[_Trial], on: tuple[Run, Store] | None) -> list[Outcome]:
+    """Give each trial a task of its own, but one task to those that share a cohort's baseline."""
+    shares: dict[object, dict[int, Callable[[], Rates]]] = {}
+    for number, trial in enumerate(trials):
+        key = trial.cohort if isinstance(trial.rate, OnBaseline) else number
+        shares.setdefault(key, {})[number] = trial.rate
+    if on is None:
+        results: Iterable[dict[int, Outcome]] = (_rated(None, part) for part in shares.values())
+    else:
+        run, store = on
+        tasks = ((task(store, _rated, part)(), len(part)) for part in shares.values())
+        work = sum(len(trials[min(part)].cohort.table) for part in shares.values())
+        results = run_in_order(run, "study", tasks, len(trials), is_small=work < _FEW_ROWS)
+    outcomes = ChainMap(*results)
+    return [outcomes[number] for number in range(len(trials))]
 
-    report = progress or (lambda _: None)
-    if trials:
-        report(Progress("study", 0, len(trials), 0))
-    # The SVM's solver, which is nearly all the work, releases the GIL.
-    with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as threads:
-        for done, result in enumerate(threads.map(outcome, trials), 1):
-            report(Progress("study", done, len(trials), 0))
-            yield result
+
+def _rated(store: Store | None, trials: dict[int, Callable[[], Rates]]) -> dict[int, Outcome]:
+    outcomes: dict[int, Outcome] = {}
+    for number, rate in trials.items():
+        try:
+            outcomes[number] = rate()
+        except FsdistError as error:
+            outcomes[number] = error
+    return outcomes
 
 
 def _name(cohort: Cohort) -> str:

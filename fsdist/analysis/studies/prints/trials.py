@@ -8,10 +8,10 @@ import pandas as pd
 
 from fsdist.liveness.classifiers.classifier import Array
 from fsdist.liveness.detector import as_liveness
-from fsdist.liveness.fitting import fit_detector
 from fsdist.liveness.folds import Flags, Numbers, grouped_folds, groups_of, paper_folds
 from fsdist.liveness.rates import Rates, error_rates
 from fsdist.liveness.touches import Touches, touches_of
+from fsdist.liveness.training.fitting import fit_detector
 from fsdist.variables.prints import PAPER_FEATURES
 
 PROTOCOLS = ("grouped", "paper")

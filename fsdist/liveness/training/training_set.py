@@ -6,9 +6,13 @@ import pandas as pd
 
 from fsdist.errors import FsdistError
 from fsdist.liveness.card import RESOLUTION_TOLERANCE, sensor_key
+from fsdist.liveness.folds import is_audited
+from fsdist.liveness.touches import touches_of
 from fsdist.names import is_among
 
 LABELS = ("live", "spoof")
+
+_SOURCE_OF_LABELS = "Labels come from folders named Live and Spoof, or from --metadata."
 
 
 class TrainingSet(NamedTuple):
@@ -36,13 +40,15 @@ def training_set(
     lists: dict[str, list[str]] = {}
     notes = []
     if unlabelled := (~chosen["label"].isin(LABELS)).sum():
-        notes.append(f"{unlabelled:,} scans have no label, live or spoof, and were left out.")
+        notes.append(f"{unlabelled:,} scans have no label, and were left out. {_SOURCE_OF_LABELS}")
     chosen = chosen[chosen["label"].isin(LABELS)]
     if held_back := is_among(chosen.index, test.index).sum():
         notes.append(
             f"{held_back:,} scans of the test split were left out. --include-test trains on them."
         )
     chosen = chosen[~is_among(chosen.index, test.index)]
+
+    pictures = pictures_of(table, digests)
 
     def leave_out(heading: str, unfit: pd.Series) -> pd.DataFrame:
         unfit &= digests[chosen.index].notna()  # a scan that could not be read fails later
@@ -51,25 +57,67 @@ def training_set(
         return chosen[~unfit]
 
     chosen = leave_out(
-        "the test split has the same image", digests[chosen.index].isin(digests[test.index])
+        "the test split has the same image", pictures[chosen.index].isin(pictures[test.index])
     )
-    labels = chosen["label"].groupby(digests[chosen.index]).transform("nunique")
+    labels = chosen["label"].groupby(pictures[chosen.index]).transform("nunique")
     chosen = leave_out("the same image is labelled both live and spoof", labels > 1)
-    chosen = leave_out("copies of other training images", digests[chosen.index].duplicated())
+    # The frames of one touch can pass for near copies, but their change is what is wanted.
+    touch = pd.Series(touches_of(chosen).numbers, chosen.index)
+    repeats = touch != touch.groupby(pictures[chosen.index]).transform("first")
+    chosen = leave_out(
+        "copies of other training images", repeats | digests[chosen.index].duplicated()
+    )
 
-    require_both_labels(chosen, notes)
+    dropped = [f"{heading}: {len(scans):,}." for heading, scans in lists.items()]
+    for label in LABELS:
+        if (table["label"] == label).any() and not (table.loc[wanted, "label"] == label).any():
+            dropped.append(f"--where leaves out every {label} scan.")
+    require_both_labels(chosen, notes + dropped)
     if not pool_sensors:
         _require_one_sensor(chosen)
-    person = "subject" if _values(chosen, "subject") else "finger"
-    if shared := sorted(_values(chosen, person) & _values(test, person), key=str):
-        lists[f"{person.capitalize()}s in both the training and the test split"] = list(
-            map(str, shared)
-        )
-        notes.append(
-            f"{len(shared):,} {person}s are named in both splits. If the numbers restart in each "
-            f"folder, they are different {person}s; if not, the test split will flatter the model."
-        )
+    if len(test):
+        overlap = overlap_of(chosen, test)
+        lists |= overlap.lists
+        notes += overlap.notes
     return TrainingSet(chosen, lists, notes)
+
+
+def pictures_of(table: pd.DataFrame, digests: pd.Series) -> pd.Series:
+    """Give copies one name: those with the same pixels, and the near copies that `audit` found."""
+    if "copy_group" not in table:
+        return digests
+    return table["copy_group"].groupby(digests).transform("first").fillna(digests)
+
+
+class Overlap(NamedTuple):
+    lists: dict[str, list[str]]
+    notes: list[str]
+
+
+def overlap_of(training: pd.DataFrame, test: pd.DataFrame) -> Overlap:
+    """Say whether a finger is among both: for sure after an audit, else as far as names tell."""
+    lists, notes = {}, []
+    if fingers := _values(training, "finger_group") & _values(test, "finger_group"):
+        scans = test.index[test["finger_group"].isin(fingers)].tolist()
+        lists["Test scans of a finger that is in training"] = scans
+        notes.append(
+            f"The audit found {len(fingers):,} fingers in both training and test, on "
+            f"{len(scans):,} test scans. They flatter the test's error rates."
+        )
+    is_sure = is_audited(training) and is_audited(test)
+    if is_sure and not fingers:
+        notes.append("The audit found no finger in both training and test.")
+    person = "subject" if _values(training, "subject") else "finger"
+    shared = sorted(map(str, _values(training, person) & _values(test, person)))
+    # An audit compares fingers, so it cannot tell that two of them are one person's.
+    if shared and (person == "subject" or not is_sure):
+        lists[f"{person.capitalize()}s in both the training and the test split"] = shared
+    if shared and not is_sure:
+        notes.append(
+            f"{len(shared):,} {person}s are named in both training and test. Unless the numbers "
+            "restart in each folder, they flatter the test's error rates. `fsdist audit` can tell."
+        )
+    return Overlap(lists, notes)
 
 
 def require_both_labels(table: pd.DataFrame, reasons: list[str]) -> None:
@@ -80,7 +128,7 @@ def require_both_labels(table: pd.DataFrame, reasons: list[str]) -> None:
                 [
                     f"Training needs both labels, but has {live:,} live and {spoof:,} spoof scans.",
                     *reasons,
-                    "Labels come from folders named Live and Spoof, or from --metadata.",
+                    *([] if reasons else [_SOURCE_OF_LABELS]),
                 ]
             )
         )

@@ -1,0 +1,1 @@
+"""From labelled scans and their features to a model."""

@@ -1,0 +1,1 @@
+"""What an image must show before anyone asks whether it is live."""
