@@ -100,6 +100,11 @@ def load_layout(scanner: Scanner | Location) -> FileLayout:
     return FileLayout(**whole.model_dump(include=set(FileLayout.model_fields)))
 
 
+def states_voxel_size(scanner: Scanner | Location) -> bool:
+    """Tell whether a profile has a voxel size of its own, and does not take a header's."""
+    return load_scanner(scanner, (1, 1, 1)).voxel_um == load_scanner(scanner, (2, 2, 2)).voxel_um
+
+
 def scanner_from_header(header_um: Sizes) -> Scanner:
     """Return the profile of scans that came with none, but state their voxel size."""
     known = (one for one in BUILT_IN.values() if not contradiction(one, header_um))

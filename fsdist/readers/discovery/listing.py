@@ -66,9 +66,9 @@ class _Contents(NamedTuple):
 _Finder = Callable[[str, Folder], tuple[list[Input], list[File]]]
 
 
-def find_prints(source: Location) -> Listing:
+def find_prints(source: Location | Source, most: int | None = None) -> Listing:
     """List the prints in a folder or an archive, to any depth, or the one that `source` is."""
-    return _find(open_source(source), PRINTS, _prints_in)
+    return _find(open_source(source), PRINTS, _prints_in, most)
 
 
 def find_volumes(source: Location | Source, layout: FileLayout, most: int | None = None) -> Listing:
@@ -76,7 +76,7 @@ def find_volumes(source: Location | Source, layout: FileLayout, most: int | None
 
     With `most`, only about so many files are looked at.
     """
-    opened = source if isinstance(source, Source) else open_source(source)
+    opened = open_source(source)
     finder = partial(_volumes_in, Sorter(opened.storage, layout))
     return _find(opened, frozenset(volume_formats(layout)) | IMAGES | {ZARR}, finder, most)
 
@@ -101,8 +101,10 @@ def is_zarr(files: list[File]) -> bool:
     return any(file.name in ZARR_MARKERS for file in files)
 
 
-def open_source(source: Location, most: int | None = None) -> Source:
+def open_source(source: Location | Source, most: int | None = None) -> Source:
     """Find out what `source` is. With `most`, only the start of a tar archive is looked at."""
+    if isinstance(source, Source):
+        return source
     url = absolute(source).replace(os.sep, "/")
     storage = storage_of(url)
     file = storage.file(url)

@@ -54,7 +54,7 @@ class Volume:
         """
         if wanted := range(self.shape[0])[start:stop]:
             for slab in batches(self._along_y, rows, wanted, ARRAY_AXES):
-                yield _inverted(slab, self._layout.invert) if self._layout.invert else slab
+                yield with_grey_reversed(slab, self._layout.invert) if self._layout.invert else slab
 
     @cached_property
     def _along_y(self) -> Planes:
@@ -110,7 +110,8 @@ def _planes(source: Input, layout: FileLayout, storage: Storage, opened: ExitSta
     return planes._replace(seeks=planes.seeks and storage.seeks)
 
 
-def _inverted(slab: np.ndarray, within: bool | tuple[float, float]) -> np.ndarray:
+def with_grey_reversed(slab: np.ndarray, within: bool | tuple[float, float]) -> np.ndarray:
+    """Apply a profile's `invert`."""
     if not isinstance(within, tuple):
         return inverted(slab)
     return (sum(within) - slab.clip(*np.array(within, float))).astype(slab.dtype)

@@ -1,0 +1,93 @@
+"""How often `inspect` drafts a profile that gives the right layers, and how long it takes."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import fsdist
+from benchmarks.commands import scratch
+from benchmarks.measuring import Figure, least_seconds, real_data
+from fsdist.profile.scanner import BUILT_IN, Scanner
+from testbed.misread import WAYS, layers_are_right, save_misread
+from testbed.real_volumes import real_bscans, real_volume
+
+Scan = tuple[np.ndarray, Scanner]
+
+
+def simulated(seeds: range) -> Iterator[Scan]:
+    for seed in seeds:
+        rng = np.random.default_rng(seed)
+        across, down = rng.uniform((10, 3.5), (28, 10)).tolist()
+        scanner = Scanner(voxel_um={"y": across, "x": across, "z": down}, cover_glass=seed % 2)
+        y, x, z = (
+            rng.uniform((900, 2500, 2200), (2000, 4000, 4000)) / (across, across, down)
+        ).astype(int)
+        volume, _ = fsdist.simulate_volume(
+            seed, scanner=scanner, shape=(int(y), int(x), int(z)), random_scanner=seed % 4 > 0
+        )
+        yield volume, scanner
+
+
+def real(data: Path) -> Iterator[Scan]:
+    yield real_bscans(data), BUILT_IN["zjut-eifd"]
+    for seed in range(3):
+        yield real_volume(data, seed, rows=120), BUILT_IN["zjut-eifd"]
+    for file in sorted((data / "oct/single-bscans").iterdir()):
+        yield np.stack([np.asarray(Image.open(file)).T] * 3), BUILT_IN["zjut-eifd"]
+    for file in sorted((data / "oct/in-air").glob("*.png")):
+        across = 4 if "thumb" in file.name else 2
+        scanner = Scanner(voxel_um={"y": across, "x": across, "z": 5.75}, cover_glass=False)
+        yield np.stack([np.asarray(Image.open(file)).T] * 3), scanner
+
+
+def outcomes(scans: Iterable[Scan], ways_each: int) -> Iterator[tuple[bool, bool]]:
+    """Yield whether the layers are right, and whether `inspect` had a doubt."""
+    with scratch() as folder:
+        path = folder / "scan.npy"
+        for number, (volume, scanner) in enumerate(scans):
+            for way in range(ways_each):
+                axes, flip, invert = WAYS[7 * (number * ways_each + way) % len(WAYS)]
+                save_misread(path, volume, axes, flip, invert)
+                found = fsdist.inspect(path)
+                yield (
+                    layers_are_right(path, found.scanner, volume, scanner, axes),
+                    bool(found.doubts),
+                )
+
+
+def _figure(results: Iterable[tuple[bool, bool]], data: str) -> Figure:
+    right, doubted = np.array(list(results)).T
+    measured = (
+        f"{right.mean():.1%} of {len(right)}; it has doubts about {np.sum(~right & doubted)} of the "
+        f"{np.sum(~right)} wrong, and {np.sum(right & doubted)} of the right"
+    )
+    return Figure("Right layers with no profile given, in any layout", measured, "95%", data)
+
+
+def _seconds() -> Figure:
+    volume, _ = fsdist.simulate_volume(9200)
+    with scratch() as folder:
+        (folder / "0").mkdir()
+        for y, bscan in enumerate(volume):
+            Image.fromarray(bscan.T).save(folder / f"0/{y}.bmp")
+        for number in range(1, 500):
+            shutil.copytree(folder / "0", folder / str(number), copy_function=os.link)
+        command = [sys.executable, "-m", "fsdist", "inspect", str(folder)]
+        (seconds,) = least_seconds(
+            lambda: subprocess.run(command, check=True, capture_output=True), runs=2
+        )
+    what = "The command on 500 volumes in 100,000 files"
+    return Figure(what, f"{seconds:.1f} s", "a few seconds", "simulated")
+
+
+def figures() -> Iterator[Figure]:
+    yield _figure(outcomes(simulated(range(7000, 7096)), 1), "simulated")
+    if data := real_data():
+        yield _figure(outcomes(real(data), 8), "real")
+    yield _seconds()

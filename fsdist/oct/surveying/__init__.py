@@ -1,0 +1,1 @@
+"""What a few B-scans tell of the scanner that took them."""
