@@ -14,7 +14,7 @@ import fsdist
 from benchmarks.commands import scratch
 from benchmarks.measuring import Figure, least_seconds, real_data
 from fsdist.profile.scanner import BUILT_IN, Scanner
-from testbed.misread import WAYS, layers_are_right, save_misread
+from testbed.misread import WAYS, right_share, save_misread
 from testbed.real_volumes import real_bscans, real_volume
 
 Scan = tuple[np.ndarray, Scanner]
@@ -46,8 +46,8 @@ def real(data: Path) -> Iterator[Scan]:
         yield np.stack([np.asarray(Image.open(file)).T] * 3), scanner
 
 
-def outcomes(scans: Iterable[Scan], ways_each: int) -> Iterator[tuple[bool, bool]]:
-    """Yield whether the layers are right, and whether `inspect` had a doubt."""
+def outcomes(scans: Iterable[Scan], ways_each: int) -> Iterator[tuple[float, bool]]:
+    """Yield how much of the layers is right, and whether `inspect` had a doubt."""
     with scratch() as folder:
         path = folder / "scan.npy"
         for number, (volume, scanner) in enumerate(scans):
@@ -56,18 +56,22 @@ def outcomes(scans: Iterable[Scan], ways_each: int) -> Iterator[tuple[bool, bool
                 save_misread(path, volume, axes, flip, invert)
                 found = fsdist.inspect(path)
                 yield (
-                    layers_are_right(path, found.scanner, volume, scanner, axes),
+                    right_share(path, found.scanner, volume, scanner, axes),
                     bool(found.doubts),
                 )
 
 
-def _figure(results: Iterable[tuple[bool, bool]], data: str) -> Figure:
-    right, doubted = np.array(list(results)).T
-    measured = (
-        f"{right.mean():.1%} of {len(right)}; it has doubts about {np.sum(~right & doubted)} of the "
-        f"{np.sum(~right)} wrong, and {np.sum(right & doubted)} of the right"
-    )
-    return Figure("Right layers with no profile given, in any layout", measured, "95%", data)
+def _figures(results: Iterable[tuple[float, bool]], data: str) -> Iterator[Figure]:
+    shares, doubts = map(np.array, zip(*results, strict=True))
+    for least in (0.5, 0.85):
+        right = shares >= least
+        yield Figure(
+            f"No profile, any layout: {least:.0%} of each layer lies as under the true profile",
+            f"{right.mean():.1%} of {len(right)}; unsure of {np.sum(~right & doubts)} of the "
+            f"{np.sum(~right)} others, and of {np.sum(right & doubts)} of these",
+            "95%",
+            data,
+        )
 
 
 def _seconds() -> Figure:
@@ -87,7 +91,7 @@ def _seconds() -> Figure:
 
 
 def figures() -> Iterator[Figure]:
-    yield _figure(outcomes(simulated(range(7000, 7096)), 1), "simulated")
+    yield from _figures(outcomes(simulated(range(7000, 7096)), 1), "simulated")
     if data := real_data():
-        yield _figure(outcomes(real(data), 8), "real")
+        yield from _figures(outcomes(real(data), 8), "real")
     yield _seconds()

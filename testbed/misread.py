@@ -14,7 +14,6 @@ from fsdist.readers.volumes import open_volume
 WAYS = list(product(map("".join, permutations("yxz")), (False, True), (False, True)))
 
 _OUTER_UM, _INNER_UM = 30, 60
-_RIGHT_SHARE = 0.85
 
 
 def save_misread(path, volume, axes, flip, invert):
@@ -24,11 +23,14 @@ def save_misread(path, volume, axes, flip, invert):
     np.save(path, volume.transpose(["yxz".index(axis) for axis in axes]).copy())
 
 
-def layers_are_right(path, drafted, volume, true, axes):
-    """Hold the layers under a drafted profile to those under the true one. y and x may swap."""
+def right_share(path, drafted, volume, true, axes):
+    """Return the share of a layer, for the worse one, that lies as under the true profile.
+
+    y and x may be swapped, which no look at the skin can tell.
+    """
     found_axes = drafted.axes or "yxz"
     if found_axes.index("z") != axes.index("z"):
-        return False
+        return 0.0
     layout = load_layout(drafted).model_copy(update={"axes": axes})
     with open_volume(find_volumes(path, layout).inputs[0], layout) as opened:
         read = next(opened.slabs(len(volume)))
@@ -36,7 +38,7 @@ def layers_are_right(path, drafted, volume, true, axes):
         skin_depths(find_candidates(voxels, profile), profile)
         for voxels, profile in ((read, drafted), (volume, true))
     )
-    return all(
-        np.mean(np.abs(one - other)[np.isfinite(other)] * true.voxel_um.z <= limit) >= _RIGHT_SHARE
+    return min(
+        np.mean(np.abs(one - other)[np.isfinite(other)] * true.voxel_um.z <= limit)
         for one, other, limit in zip(ours, theirs, (_OUTER_UM, _INNER_UM), strict=True)
     )

@@ -12,6 +12,7 @@ import zarr
 from fsdist.errors import FsdistError
 from fsdist.profile.layout import FileLayout
 from fsdist.readers.discovery import listing as listing_module
+from fsdist.readers.discovery.inputs import Inputs, in_order
 from fsdist.readers.discovery.listing import Input, find_prints, find_volumes, stamp_now
 
 
@@ -223,3 +224,14 @@ def test_previews_of_a_vendors_files_are_no_volume(tmp_path, form):
 def test_a_first_look_stops_early(tmp_path):
     touch(tmp_path, *(f"{folder}/{number}.npy" for folder in "abcdef" for number in range(5)))
     assert len(find_volumes(tmp_path, FileLayout(), most=8).inputs) == 10
+
+
+def test_many_inputs_are_sorted_and_kept_in_little_memory():
+    def unsorted():
+        for n in np.random.default_rng(0).permutation(40_000).tolist():
+            yield Input(f"p{n:05}", f"/data/prints/p{n:05}.png", n, f"{n}-{n * 7919}")
+
+    inputs = Inputs(in_order(unsorted()))
+    assert [one.size for one in inputs] == list(range(40_000))
+    assert (inputs[-1].size, [one.size for one in inputs[250:520:130]]) == (39_999, [250, 380, 510])
+    assert len(pickle.dumps(inputs)) < 40 * len(inputs)

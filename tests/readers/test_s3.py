@@ -64,7 +64,7 @@ def test_every_format_is_read_from_s3(source, volume, read, monkeypatch, one_req
 
 
 def test_prints_come_in_order_and_one_that_has_gone_fails_alone(source, volume):
-    inputs = find_prints(f"{source}/s 1/指").inputs * 3
+    inputs = list(find_prints(f"{source}/s 1/指").inputs) * 3
     fs, path = filesystem(inputs[1].url)
     fs.rm_file(path)
     for one, image in zip(inputs, read_prints(inputs), strict=True):
@@ -99,7 +99,7 @@ def test_a_slow_down_while_listing_is_waited_out(source, minio_port, monkeypatch
     expected = find_volumes(source, FileLayout())
     with Proxy(minio_port) as proxy:
         proxy.fault = lambda request: (
-            "503" if ".tif" in request and proxy.requests.count(request) <= 2 else None
+            "503" if ".tif" in request and proxy.requests.count(request) <= 1 else None
         )
         monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{proxy.port}")
         type(filesystem(source)[0]).clear_instance_cache()

@@ -89,7 +89,7 @@ def _looks(
             looks.append(look_at(candidate, layout, scanner))
         except ScanError as error:
             faults.append(f"{candidate.input.scan}: {error}")
-        with_skin = sum(look.survey.skin.is_seen for look in looks)
+        with_skin = sum(look.shows_skin for look in looks)
         read = sum(look.bytes_read for look in looks)
         if with_skin >= _SCANS or read > (_ENOUGH_BYTES if with_skin else _MOST_BYTES):
             break

@@ -60,7 +60,7 @@ class Inspection:
 
 def agreeing(looks: Sequence[Look]) -> list[Look]:
     """Return the looks that show skin and found the commonest layout, the typical one first."""
-    seen = [look for look in looks if look.survey.skin.is_seen] or list(looks)
+    seen = [look for look in looks if look.shows_skin] or list(looks)
     seen.sort(key=lambda look: -look.survey.skin.odds)
     for trait in (_orientation, lambda look: look.survey.skin.scanner.cover_glass):
         commonest = Counter(map(trait, seen)).most_common(1)[0][0]
@@ -82,14 +82,14 @@ def summed_up(looks: Sequence[Look], start: FileLayout, notes: list[str]) -> Ins
     look, skin, given = group[0], group[0].survey.skin, group[0].given
     keys = given.model_dump(exclude_unset=True) if given else {}
     # Without skin the evidence means nothing, so whatever was stated stays.
-    layout = look.layout if skin.is_seen else start
+    layout = look.layout if look.shows_skin else start
     keys = {key: value for key, value in keys.items() if key not in FileLayout.model_fields}
     keys |= layout.model_dump(exclude_defaults=True)
-    if skin.is_seen or not given:
+    if look.shows_skin or not given:
         keys |= {"voxel_um": skin.scanner.voxel_um, "cover_glass": skin.scanner.cover_glass}
     scanner = Scanner(**keys)
 
-    unsure = [key for key in _QUESTIONS if _weight(group, key) < CLEAR or not skin.is_seen]
+    unsure = [key for key in _QUESTIONS if _weight(group, key) < CLEAR or not look.shows_skin]
     guesses = {key: f"it is unclear {_QUESTIONS[key]}" for key in unsure}
     if look.survey.guessed:
         guesses["voxel_um"] = _size_guess(look)
@@ -141,12 +141,12 @@ def _size_guess(look: Look) -> str:
 
 def _doubts(looks: Sequence[Look], group: Sequence[Look], unsure: Sequence[str]) -> list[str]:
     found = group[0].survey
-    if not found.skin.is_seen:
+    if not group[0].shows_skin:
         return ["No skin was found, so all of the profile is unsure. Inspect a scan of a finger."]
     doubts = [f"It is unclear {_QUESTIONS[key]}. Check the picture." for key in unsure]
     for look in looks:
         is_clear = min(_weight([look], key) for key in ("axes", "flip", "invert")) >= CLEAR
-        if look.survey.skin.is_seen and is_clear and _orientation(look) != _orientation(group[0]):
+        if look.shows_skin and is_clear and _orientation(look) != _orientation(group[0]):
             doubts.append(f"{look.scan} is laid out otherwise than {group[0].scan}.")
     if not np.isfinite(found.period.um):
         doubts.append("No ridges were seen, so this may be no fingertip, and x is unchecked.")
@@ -173,7 +173,7 @@ def _facts(look: Look, scanner: Scanner) -> dict[str, str]:
         + (", linear in amplitude or power" if black < knee < white else ""),
         "voxel in the header": f"{stated} µm" if stated else "none",
     }
-    if not skin.is_seen:
+    if not look.shows_skin:
         return facts
     return facts | {
         "axes": f"{look.axes} in the file",

@@ -25,7 +25,7 @@ _RUN_BSCANS = 256  # a few ridges on any scanner
 _RUN_BYTES = 96 * 2**20
 _LEAST_BSCANS = 6
 _LEAST_ASCANS = 50
-_EVEN_SHARE = 0.5  # of the layering; depth has over 0.7 in nearly every scan
+_EVEN_SHARE, _CLEAR_SHARE = 0.4, 0.6  # of the layering; noise has under 0.3, and depth about 0.85
 
 
 class Look(NamedTuple):
@@ -47,6 +47,10 @@ class Look(NamedTuple):
     survey: Survey
     levels: tuple[float, float]
     bytes_read: int
+
+    @property
+    def shows_skin(self) -> bool:
+        return self.depth_evidence > 0 and self.survey.skin.is_seen
 
 
 def look_at(candidate: Candidate, layout: FileLayout, scanner: Scanner | Location | None) -> Look:
@@ -95,7 +99,7 @@ def look_at(candidate: Candidate, layout: FileLayout, scanner: Scanner | Locatio
         FileLayout(**plain.model_dump() | keys),
         given,
         is_default,
-        float(shares.max() - _EVEN_SHARE) / (0.7 - _EVEN_SHARE),
+        float(shares.max() - _EVEN_SHARE) / (_CLEAR_SHARE - _EVEN_SHARE),
         found,
         (float(finite.min()), float(finite.max())) if finite.size else (np.nan, np.nan),
         bscans.nbytes if volume.seeks else volume.planes.nbytes,

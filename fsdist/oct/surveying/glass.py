@@ -9,6 +9,7 @@ from fsdist.oct.surveying.skin import BANDS, ODDS, Skin, levels_around
 
 _OFFSETS_UM = np.arange(-80, 81, 2.0)  # from a glass
 _ON_THE_LINE_UM = 4  # glass is polished, and even worn skin is rougher than this
+_UNEVEN_UM = 10  # between B-scans; the fit to a real glass wavers by about 6
 _APART_UM = 60  # skin this far under a line is not that line
 
 
@@ -35,7 +36,7 @@ def glass_evidence(in_air: Skin, on_glass: Skin) -> float:
     apart = np.mean(is_lit & ((on_glass.found.outer - pane) * voxel.z > _APART_UM))
     surer = np.mean(on_glass.found.outer_odds.clip(*ODDS) - in_air.found.outer_odds.clip(*ODDS))
     # Ridges that run along x are as smooth as glass in a B-scan, but not from one to the next.
-    uneven = _roughness(pane[:, pane.shape[1] // 2]) * voxel.z > _ON_THE_LINE_UM
+    uneven = _roughness(pane[:, pane.shape[1] // 2]) * voxel.z > _UNEVEN_UM
     # On simulated scans, each term's zero lies between glass and air, and its spread is about 1.
     return float(4 * (smooth - 0.45) + 8 * min(apart, 0.25) + 0.7 * surer - 2 * uneven)
 

@@ -12,6 +12,7 @@ Image = NDArray[np.float64]
 
 _CLIPPED_PERCENT = 0.2  # at each end: hot voxels, and marks for missing data
 _CELLS_ALONG_AN_AXIS = 32  # so coarse that speckle and ridges are gone
+_CHANCE = 0.1  # of the cells' variance; it leaves noise a small share along every axis
 _DEPTH_BINS = 200  # of about 15 µm, whatever the scanner
 _LINE_BINS = 9  # the surface is thinner than this, and the dermis is thicker
 _COLUMNS, _LEAST_ASCANS, _MOST_ASCANS = 150, 6, 2000
@@ -29,7 +30,7 @@ def layering(voxels: NDArray) -> NDArray[np.float64]:
     for axis in range(3):
         cells = _binned(cells, axis, _CELLS_ALONG_AN_AXIS)
     spreads = np.array([np.moveaxis(cells, a, 0).mean(axis=(1, 2)).var() for a in range(3)])
-    return spreads / (spreads.sum() or 1)
+    return spreads / (spreads.sum() + _CHANCE * cells.var() or 1)
 
 
 def brightness_evidence(bscans: NDArray) -> float:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import groupby
 from operator import attrgetter
@@ -12,7 +12,7 @@ from typing import NamedTuple
 from fsdist.errors import FsdistError, ScanError
 from fsdist.locations import Location, absolute, filesystem
 from fsdist.profile.layout import FileLayout
-from fsdist.readers.discovery.inputs import Input
+from fsdist.readers.discovery.inputs import Input, Inputs, in_order
 from fsdist.readers.discovery.numbering import name_form
 from fsdist.readers.discovery.series import Sorter, is_lost_folder
 from fsdist.readers.discovery.suffixes import (
@@ -40,7 +40,7 @@ class Listing(NamedTuple):
     """Inputs sorted by name. `passed_over` are paths below `root`; folders end in a slash."""
 
     root: str
-    inputs: list[Input]
+    inputs: Sequence[Input]
     passed_over: list[str]
     whole: bool = True
     """Whether these are all the inputs below `root`, and not one file among others."""
@@ -53,13 +53,6 @@ class Source(NamedTuple):
     root: str
     file: File | None = None
     archive: str | None = None
-
-
-class _Contents(NamedTuple):
-    path: str
-    inputs: list[Input]
-    passed_over: list[str]
-    whole: File  # all of the folder's files as one, in case it is part of a zarr array
 
 
 # Given the URL that a folder's path follows, and the folder: its inputs and the files they use.
@@ -129,19 +122,19 @@ def _find(
 ) -> Listing:
     storage, root, file, archive = source
     base = root.rstrip("/") + "/"
-    survey = partial(_survey, base, inputs_in, ZARR in suffixes)
+    survey = _Survey(base, inputs_in, with_zarr=ZARR in suffixes)
     try:
-        found = survey([Folder("", [file])] if file else storage.walk(base, most))
+        found = survey.of([Folder("", [file])] if file else storage.walk(base, most))
     except UnsortedKeys:  # as S3 Express sends them
-        found = survey(Bucket(sorts=True).walk(base, most))
-    inputs = sorted((one for contents in found for one in contents.inputs), key=lambda i: i[:2])
-    passed_over = sorted(readable(name) for contents in found for name in contents.passed_over)
+        survey = _Survey(base, inputs_in, with_zarr=ZARR in suffixes)
+        found = survey.of(Bucket(sorts=True).walk(base, most))
+    if archive:
+        found = (one._replace(archive=archive) for one in found)
+    inputs = Inputs(_only(root, list(same)) for _, same in groupby(found, attrgetter("scan")))
+    passed_over = sorted(map(readable, survey.passed_over))
     if not inputs:
         raise FsdistError(_nothing_in(base + file.name if file else root, passed_over, suffixes))
-    if archive:
-        inputs = [one._replace(archive=archive) for one in inputs]
-    named = groupby(inputs, attrgetter("scan"))
-    return Listing(root, [_only(root, list(same)) for _, same in named], passed_over, not file)
+    return Listing(root, inputs, passed_over, not file)
 
 
 def _nothing_in(url: str, passed_over: list[str], suffixes: frozenset[str]) -> str:
@@ -155,45 +148,66 @@ def _nothing_in(url: str, passed_over: list[str], suffixes: frozenset[str]) -> s
     )
 
 
-def _survey(
-    base: str, inputs_in: _Finder, with_zarr: bool, folders: Iterable[Folder]
-) -> list[_Contents]:
-    """Sum up each folder as it comes, so that the names of all B-scans are never held at once."""
-    found: list[_Contents] = []
-    count = 0
-    for folder in folders:
-        path = folder.path
-        whole = File(path, *_size_and_stamp(folder.files if with_zarr else []))
-        if not path and folder.passed_over:
-            raise FsdistError(f"{base} is a store. Give the source first and the store second.")
-        if not path and folder.problem:
-            raise FsdistError(f"{base.rstrip('/')}: {folder.problem}")
-        if folder.passed_over:
-            _take_below(found, path)
-            inputs, passed_over = [], [path]
-        elif folder.problem:
-            inputs, passed_over = [_folder_input(base, path, [], folder.problem)], []
-        elif with_zarr and is_zarr(folder.files):
-            parts = [whole, *(contents.whole for contents in _take_below(found, path))]
-            parts = [part._replace(name=part.name.removeprefix(path)) for part in parts]
-            whole = File(path, *_size_and_stamp(parts))
-            inputs, passed_over = [_folder_input(base, path, parts)], []
-        else:
-            inputs, used = inputs_in(base, folder)
-            unused = {file.name for file in folder.files} - {file.name for file in used}
-            passed_over = [path + name for name in unused]
-        found.append(_Contents(path, inputs, passed_over, whole))
-        count += len(inputs)
-        if count > MAX_INPUTS:
-            raise FsdistError(f"{base} holds over {MAX_INPUTS:,} scans. Ingest it in parts.")
-    return found
+class _Survey:
+    """Sums up each folder as it comes, so that the names of all files are never held at once."""
 
+    def __init__(self, base: str, inputs_in: _Finder, with_zarr: bool) -> None:
+        self._base, self._inputs_in, self._with_zarr = base, inputs_in, with_zarr
+        self.passed_over: list[str] = []
+        # Folders that turned out to be one array or none of the source, after their contents came.
+        self._closed: set[str] = set()
+        # For each unfinished folder, the bytes below it and the sum of their folders' stamps.
+        self._below: dict[str, tuple[int, int]] = {}
 
-def _take_below(found: list[_Contents], path: str) -> list[_Contents]:
-    taken = []
-    while found and found[-1].path.startswith(path):
-        taken.append(found.pop())
-    return taken
+    def of(self, folders: Iterable[Folder]) -> Iterator[Input]:
+        """Go through all `folders` now, and return their inputs by name."""
+        return filter(self._stands, in_order(self._inputs(folders)))
+
+    def _inputs(self, folders: Iterable[Folder]) -> Iterator[Input]:
+        count, latest = 0, ""
+        for folder in folders:
+            path, url = folder.path, self._base + folder.path
+            if not path and folder.passed_over:
+                raise FsdistError(f"{url} is a store. Give the source first and the store second.")
+            if not path and folder.problem:
+                raise FsdistError(f"{url.rstrip('/')}: {folder.problem}")
+            whole = self._with_all_below(folder) if self._with_zarr else []
+            is_array = self._with_zarr and is_zarr(folder.files)
+            if folder.passed_over or is_array:
+                self._closed.update([url] if latest.startswith(url) else [])
+                while self.passed_over and self.passed_over[-1].startswith(path):
+                    self.passed_over.pop()
+            if folder.passed_over:
+                self.passed_over.append(path)
+                continue
+            if folder.problem or is_array:
+                inputs = [_folder_input(self._base, path, whole, folder.problem)]
+            else:
+                inputs, used = self._inputs_in(self._base, folder)
+                self.passed_over += [path + file.name for file in set(folder.files) - set(used)]
+            count, latest = count + len(inputs), inputs[-1].url if inputs else latest
+            if count > MAX_INPUTS:
+                raise FsdistError(f"{self._base} holds over {MAX_INPUTS:,} scans. Ingest in parts.")
+            yield from inputs
+
+    def _with_all_below(self, folder: Folder) -> list[File]:
+        """Return a folder's files, and one that stands for its folders, as a zarr array has."""
+        size, stamps = self._below.pop(folder.path, (0, 0))
+        files = [*folder.files, File("/", size, str(stamps))]
+        if folder.path:
+            above, slash, name = folder.path[:-1].rpartition("/")
+            size, stamp = _size_and_stamp([*files, File(f"../{name}", 0, "")])
+            sizes, stamps = self._below.get(above + slash, (0, 0))
+            self._below[above + slash] = sizes + size, stamps + int(stamp, 16)
+        return files
+
+    def _stands(self, one: Input) -> bool:
+        above = one.url.rstrip("/")
+        while self._closed and len(above) >= len(self._base):
+            above = above.rpartition("/")[0]
+            if above + "/" in self._closed:
+                return False
+        return True
 
 
 def _volumes_in(sorter: Sorter, base: str, folder: Folder) -> tuple[list[Input], list[File]]:

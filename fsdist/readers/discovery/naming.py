@@ -1,8 +1,8 @@
 """What the paths of prints say of them: LivDet-style folders, and the fields of a pattern."""
 
 import re
-from collections.abc import Callable, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby, pairwise
 
 import pandas as pd
 import parse
@@ -28,22 +28,43 @@ _COLLECTION = re.compile(r"livdet\d*|\d+|images?|prints?|data|dataset|png|bmp|ti
 
 def describe_prints(scans: Sequence[str], root: str, pattern: str | None = None) -> pd.DataFrame:
     """Return a row for each scan, with a column for each thing that some path tells."""
+    if pattern and scans and not any(map(pattern_fits(pattern), scans)):
+        raise FsdistError(f"The pattern {pattern} fits no print's name, such as {scans[0]}.")
+    return print_describer(scans, root, pattern)(scans)
+
+
+def print_describer(
+    scans: Iterable[str], root: str, pattern: str | None = None
+) -> Callable[[Sequence[str]], pd.DataFrame]:
+    """Look once at the folders of all `scans`, and return a call that describes any of them.
+
+    It gives a row for each scan, with a column for each thing that one of their paths tells.
+    """
     root = without_archive_suffix(root)
     above = tuple(root.removeprefix("s3://").strip("/").split("/")[-_ROOT_FOLDERS:])
-    folders = {scan.rpartition("/")[0] for scan in scans}
-    from_folders = _with_likely_sensors(
-        {folder: _read_folders(above, folder) for folder in folders}
-    )
     from_name = _pattern_reader(pattern) if pattern else lambda _: {}
-    fields = [from_name(scan) for scan in scans]
-    if pattern and scans and not any(fields):
-        raise FsdistError(f"The pattern {pattern} fits no print's name, such as {scans[0]}.")
-    rows = [
-        from_folders[scan.rpartition("/")[0]] | named
-        for scan, named in zip(scans, fields, strict=True)
-    ]
-    table = pd.DataFrame(rows, index=pd.Index(scans, name="scan", dtype="str"), dtype="str")
-    return typed_columns(table)
+    folders = (folder for folder, _ in groupby(map(_folder_of, scans)))
+    sensors = {_read_folders(above, folder).get("sensor", "") for folder in folders} - {""}
+
+    def describe(some: Sequence[str]) -> pd.DataFrame:
+        told = {
+            folder: _with_likely_sensor(_read_folders(above, folder), sensors)
+            for folder in set(map(_folder_of, some))
+        }
+        rows = [told[_folder_of(scan)] | from_name(scan) for scan in some]
+        table = pd.DataFrame(rows, index=pd.Index(some, name="scan", dtype="str"), dtype="str")
+        return typed_columns(table)
+
+    return describe
+
+
+def pattern_fits(pattern: str) -> Callable[[str], bool]:
+    fields = _pattern_reader(pattern)
+    return lambda scan: bool(fields(scan))
+
+
+def _folder_of(scan: str) -> str:
+    return scan.rpartition("/")[0]
 
 
 def _pattern_reader(pattern: str) -> Callable[[str], dict[str, str]]:
@@ -74,15 +95,13 @@ def _digits(text: str) -> str:
     return text
 
 
-def _with_likely_sensors(folders: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
+def _with_likely_sensor(told: dict[str, str], sensors: set[str]) -> dict[str, str]:
     """A few unknown folders may be sensors. One alone names the collection, and many are people."""
-    names = {told["sensor"] for told in folders.values() if "sensor" in told}
-    guessed = names - SENSORS.keys()
-    for told in folders.values():
-        alone = told.pop(_OUTSIDE_SPLITS, None) and len(names) == 1
-        if alone or (len(guessed) > _MAX_SENSORS and told.get("sensor") in guessed):
-            del told["sensor"]
-    return folders
+    alone = told.pop(_OUTSIDE_SPLITS, None) and len(sensors) == 1
+    guessed = len(sensors) - sum(name in sensors for name in SENSORS)
+    if alone or (guessed > _MAX_SENSORS and told.get("sensor") not in SENSORS):
+        told.pop("sensor", None)
+    return told
 
 
 def _read_folders(above: tuple[str, ...], path: str) -> dict[str, str]:

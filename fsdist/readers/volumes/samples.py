@@ -1,7 +1,7 @@
 """A first look at a source: a few of its scans, and a little of each."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
@@ -74,8 +74,8 @@ def candidates(location: Location, layout: FileLayout) -> tuple[list[Candidate],
     )
 
 
-def _a_few(inputs: list[Input]) -> list[Input]:
-    return inputs[:: 1 + len(inputs) // _INPUTS_TRIED]
+def _a_few(inputs: Sequence[Input]) -> list[Input]:
+    return list(inputs[:: 1 + len(inputs) // _INPUTS_TRIED])
 
 
 def _one_bscan(candidate: Candidate, layout: FileLayout) -> Planes:
