@@ -47,6 +47,7 @@ def _costs(store: Path, size: int) -> Iterator[Figure]:
         n_workers=1,
         threads_per_worker=1,
         host="127.0.0.1",
+        security=True,
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
     ) as client:

@@ -222,3 +222,18 @@ def test_a_scan_that_cannot_be_matched_is_named_and_stops_nothing(store, tmp_pat
 def test_a_wrong_name_for_the_scores_is_refused_before_any_work(store):
     with pytest.raises(fsdist.FsdistError, match=r"\.csv or \.parquet"):
         fsdist.match(store, "scores.xlsx")
+
+
+def test_a_store_on_s3_is_audited_and_forgets_a_removed_scan(prints, s3, tmp_path):
+    store = ingest(prints[:3], tmp_path / "files", f"{s3}/store")
+    assert compared(fsdist.audit(store)) == 3
+    fsdist.remove(store, [prints[0].scan])
+    assert compared(fsdist.match(store, f"{s3}/scores.parquet", all=True)) == 0
+    assert len(list(pairs.seated(pairs.read_blocks(Store.open(store))))) == 2
+
+
+def test_the_commands_work_on_a_store_of_the_first_release(released, fsdist_command):
+    audit = fsdist_command("audit", released / "prints", "--json")
+    assert sum(json.loads(audit.stdout)["counts"].values()) > 1, audit.stderr
+    match = fsdist_command("match", released / "prints", released / "scores.csv", "--all")
+    assert "Pairs compared: 0." in match.stderr

@@ -121,11 +121,8 @@ def _lay_out(minutiae: Floats, points: Floats, surroundings: Words, ridges: Byte
     for index in range(len(minutiae)):
         x, y, angle = minutiae[index, COLUMN], minutiae[index, ROW], minutiae[index, ANGLE]
         heading = complex(math.cos(angle), math.sin(angle))
-        points[X, index], points[Y, index], points[TRUST, index] = (
-            x,
-            y,
-            minutiae[index, RELIABILITY],
-        )
+        points[X, index], points[Y, index] = x, y
+        points[TRUST, index] = minutiae[index, RELIABILITY]
         points[COS, index], points[SIN, index] = heading.real, heading.imag
         for sample in range(_SAMPLES):
             place = complex(x, y) + _PLACES[sample] * heading
@@ -161,9 +158,8 @@ def cell_at(ridges: Bytes, x: np.float32, y: np.float32) -> tuple[np.uint64, np.
 def phase_at(ridges: Bytes, row: np.uint64, column: np.uint64, x: np.float32, y: np.float32) -> int:
     """Carry a cell's phase on to a place near it."""
     normal = TURNS[ridges[row, column, NORMAL]]
-    across = normal.real * (x - np.float32(column * CELL)) + normal.imag * (
-        y - np.float32(row * CELL)
-    )
+    across = normal.real * (x - np.float32(column * CELL))
+    across += normal.imag * (y - np.float32(row * CELL))
     rate = np.float32(ridges[row, column, RATE]) * np.float32(RADIANS_PER_RATE / _RADIANS)
     return ridges[row, column, PHASE] + int(across * rate)
 

@@ -7,7 +7,8 @@ For each likely alignment, four things are weighed, and the best alignment count
 - against them, clear minutiae that have no mate where the other print is clear too;
 - the ridges between the minutiae, which must keep in step from cell to cell.
 
-The weights are those of a logistic regression on FVC2002 set B, cropped, bent and made noisy.
+The weights come from a logistic regression on FVC2002 set B, cropped, bent and made noisy. Lone
+minutiae count more than it suggests, which keeps clean look-alikes apart.
 """
 
 import math
