@@ -2,9 +2,8 @@
 
 import io
 import time
-from contextlib import suppress
 from functools import lru_cache
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
@@ -41,6 +40,15 @@ from fsdist.variables import matching
 _BINS = round(10 * CHANCE_LIMIT) + 1
 _PICTURES_HELD = 32  # suspects come in runs of one finger
 _HEADINGS = {"copy": "Copies", "mislabelled": "Mislabelled", "two_names": "Under two names"}
+
+
+class _Searched(NamedTuple):
+    pairs: np.ndarray
+    """The few that may show one finger: both places, the score, and whether it is a copy."""
+    histogram: Numbers
+    """Of the scores of those that are not mated."""
+    unread: dict[int, str]
+    """The places of the scans whose pixels could not be read, and why."""
 
 
 @takes_run_options
@@ -108,47 +116,61 @@ def _matches(
     contents = pd.factorize(pd.Index([seat.stamp for seat in roster.seats]))[0]
     about = np.stack([fingers, contents], axis=1)
     found, histogram = [np.zeros((0, 4), np.int32)], np.zeros(_BINS, int)
-    for _, _, (some, counts) in over_tiles(run, roster, summary, _search_tile, about):
+    for _, _, (some, counts, unread) in over_tiles(run, roster, summary, _search_tile, about):
         found.append(some)
         histogram += counts
+        summary.failed |= {
+            roster.table.index[place]: f"it could not be checked for copies: {why}"
+            for place, why in unread.items()
+            if place != NOBODY
+        }
     pairs = pd.DataFrame(np.concatenate(found), columns=["first", "second", "score", "copy"])
     return pairs.assign(score=pairs["score"] / 10), threshold_for(histogram)
 
 
-def _search_tile(tile: TileWork, ours: Numbers, theirs: Numbers) -> tuple[Numbers, Numbers]:
-    """Return a tile's few pairs that matter, and a histogram of those that are not mated.
+def _search_tile(tile: TileWork, ours: Numbers, theirs: Numbers) -> _Searched:
+    """Boil a tile down on the worker.
 
     `ours` and `theirs` have for each seat the number of its finger, and that of its content.
     """
     scores, chosen = tile.scores(), chosen_pairs(tile.rows, tile.columns)
     mated, identical = ((ours[:, [n]] == theirs[:, n]) & (theirs[:, n] != NOBODY) for n in (0, 1))
-    if "copies" not in tile.arrays:
-        tile.arrays["copies"] = _copies_in(tile, identical)
-    is_copy = tile.arrays["copies"] | identical
+    unread: dict[int, str] = {}
+    is_copy = _copies_in(tile, identical, unread) | identical
     matter = is_copy | (scores >= 10 * LEAST_THRESHOLD) | (mated & (scores >= 10 * CONFIRMING))
     i, j = np.nonzero(chosen & matter)
     found: list[np.ndarray] = [tile.rows.places[i], tile.columns.places[j]]
     found += [scores[i, j], is_copy[i, j]]
     others = np.minimum(scores[chosen & ~mated], _BINS - 1)
-    return np.stack(found, axis=1).astype(np.int32), np.bincount(others, minlength=_BINS)
+    histogram = np.bincount(others, minlength=_BINS)
+    return _Searched(np.stack(found, axis=1).astype(np.int32), histogram, unread)
 
 
-def _copies_in(tile: TileWork, identical: np.ndarray) -> np.ndarray:
+def _copies_in(tile: TileWork, identical: np.ndarray, unread: dict[int, str]) -> np.ndarray:
     """Look at the pixels of the pairs whose minutiae fit suspiciously well."""
+    if "copies" in tile.arrays:
+        return tile.arrays["copies"]
 
     @lru_cache(_PICTURES_HELD)
-    def picture(is_row: bool, seat: int) -> np.ndarray:
-        entry = (tile.rows if is_row else tile.columns).entries[seat]
+    def picture(is_row: bool, seat: int) -> np.ndarray | None:
+        block = tile.rows if is_row else tile.columns
+        entry = block.entries[seat]
         assert entry
-        return copies.softened(read_picture(tile.store, entry))
+        try:
+            return copies.softened(read_picture(tile.store, entry))
+        except (DamagedData, ScanError) as error:
+            unread[int(block.places[seat])] = str(error)
+            return None
 
     is_copy = np.zeros(tile.scores().shape, bool)
     for i, j in np.argwhere((tile.scores() >= 10 * copies.LEAST_COPY_SCORE) & ~identical).tolist():
         ours, theirs = tile.galleries()
         if copies.lies_rigidly(*(places := paired_places(ours, i, theirs, j))):
-            with suppress(DamagedData, ScanError):  # which `verify` reports
-                difference = copies.difference(picture(True, i), picture(False, j), *places)
-                is_copy[i, j] = difference <= copies.MOST_DIFFERENCE
+            one, other = picture(True, i), picture(False, j)
+            if one is not None and other is not None:
+                is_copy[i, j] = copies.difference(one, other, *places) <= copies.MOST_DIFFERENCE
+    if not unread:  # or the next audit looks again
+        tile.arrays["copies"] = is_copy
     return is_copy
 
 

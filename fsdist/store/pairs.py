@@ -129,9 +129,10 @@ def vacate(store: Store, blocks: Blocks, places: Iterable[tuple[str, int]]) -> N
         else:
             store.delete([key])
 
-    if changed:
-        with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
-            list(pool.map(blank, [tile for tile in stored_tiles(store) if changed & set(tile)]))
+    # A tile outlives its blocks if one run wrote it while another emptied them.
+    sound = blocks.keys() - changed
+    with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
+        list(pool.map(blank, [tile for tile in stored_tiles(store) if not sound.issuperset(tile)]))
     for name in changed:
         if any(blocks[name]):
             write_blocks(store, {name: blocks[name]})

@@ -237,3 +237,30 @@ def test_the_commands_work_on_a_store_of_the_first_release(released, fsdist_comm
     assert sum(json.loads(audit.stdout)["counts"].values()) > 1, audit.stderr
     match = fsdist_command("match", released / "prints", released / "scores.csv", "--all")
     assert "Pairs compared: 0." in match.stderr
+
+
+def flip_a_bit(folder):
+    path = max(
+        (each for each in folder.rglob("*") if each.is_file()), key=lambda p: p.stat().st_size
+    )
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+
+
+def test_a_print_that_cannot_be_read_is_named_and_the_rest_are_audited(store):
+    shutil.rmtree(store / "pairs")
+    flip_a_bit(store / "prints")
+    summary = fsdist.audit(store)
+    (reason,) = summary.failed.values()
+    assert "could not be checked for copies" in reason
+    assert summary.counts["mislabelled"] == 2
+
+
+def test_damaged_templates_are_made_again_after_verify(store):
+    shutil.rmtree(store / "pairs")
+    flip_a_bit(store / "packs")
+    with pytest.raises(fsdist.FsdistError, match="fsdist verify"):
+        fsdist.audit(store)
+    fsdist.verify(store)
+    assert fsdist.audit(store).counts["mislabelled"] == 2

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fsdist.errors import DamagedData, FsdistError
 from fsdist.names import is_among
 from fsdist.prints.images import Grey, as_grey, resample
 from fsdist.prints.matching.flow import PPI
@@ -100,7 +101,13 @@ def _has_few_minutiae(template: Packed | None) -> bool:
 def read_gallery(store: Store, entries: Sequence[Entry | None]) -> Gallery:
     """Read templates on a worker. An empty seat matches nothing."""
     reads = read_packed(store, [entry and entry.template for entry in entries])
-    return gallery_of([Template(**found) if (found := read()) else NO_TEMPLATE for read in reads])
+    try:
+        templates = [Template(**found) if (found := read()) else NO_TEMPLATE for read in reads]
+    except DamagedData as error:
+        raise FsdistError(
+            f"Stored templates are damaged: {error}. Run `fsdist verify`, and then this again."
+        ) from None
+    return gallery_of(templates)
 
 
 def read_picture(store: Store, entry: Entry) -> Grey:

@@ -4,6 +4,8 @@ A finger never lands twice with the same stretch, wetness and outline. So a copy
 one affine map lays on the other, with next to nothing left between their grey levels.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
@@ -18,8 +20,8 @@ _LEAST_PAIRS = 3  # two minutiae fit any turn, shift and zoom
 _MOST_MISS = 2.0  # pixels: the median by which a copy's minutiae miss a turn, shift and zoom
 _BLUR = 1.3  # pixels: hides JPEG's artefacts and a resampling's blur, but not the ridges
 _MARGIN = 5  # pixels: the blur reads past a crop's edge
-_SPACING = 3  # pixels between those compared
-_LEAST_SAMPLES = 400  # about 3 mm square
+_SAMPLES = 3000  # about so many pixels are compared, which tells the difference to a few percent
+_LEAST_OVERLAP = 3600  # pixels, or 3 mm square
 _ROUNDS = 4  # the minutiae are good to a pixel, and then each round squares the error
 
 
@@ -43,14 +45,15 @@ def difference(image: Floats, other: Floats, here: NDArray, there: NDArray) -> f
     and Kanade, 1981). A change of brightness, contrast or gamma is no difference.
     """
     zoom, shift = _similarity(here, there)
-    inner = np.s_[_MARGIN:-_MARGIN:_SPACING]
+    spacing = max(1, round(math.sqrt(min(image.size, other.size) / _SAMPLES)))
+    inner = np.s_[_MARGIN:-_MARGIN:spacing]
     ours = image[inner, inner].ravel().astype(float) / 255
-    y, x = np.indices(image.shape)[:, inner, inner].reshape(2, -1)
+    y, x = np.indices(image.shape, np.int32)[:, inner, inner].reshape(2, -1)
     places = zoom * (x + 1j * y) + shift
     inside = (np.minimum(places.real, places.imag) >= _MARGIN) & (
         np.maximum(places.real - other.shape[1], places.imag - other.shape[0]) < -_MARGIN
     )
-    if inside.sum() < _LEAST_SAMPLES:
+    if inside.sum() * spacing**2 < _LEAST_OVERLAP:
         return np.inf
     places, ours = places[inside], ours[inside]
     affine = np.stack([np.ones(len(places)), x[inside] / 256, y[inside] / 256], axis=1)
