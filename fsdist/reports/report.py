@@ -98,12 +98,12 @@ def report(
     whole = table_of(contents)
     table = _chosen(whole, where)
     detection, audit, causes = (
-        detection_in(table, name),
+        detection_in(table, whole, name),
         audit_of(table),
         causes_of(table["reason"]),
     )
     story = KINDS[contents.store.kind].story(contents, detection, audit)
-    rates = error_rates_of(detection, whole, story)
+    rates = error_rates_of(detection, story)
 
     store_id = contents.store.identity()
     marking, derived = marking_data(

@@ -66,14 +66,15 @@ def show(store: Location, scan: str, file: Location | None = None) -> str:
     contents = Contents(Store.open(store))
     name = _named(scan, contents.catalog.index)
     url = checked_destination(file or _file_name(name), (".png",))
-    row = table_of(contents).loc[[name]]
+    whole = table_of(contents)
+    row = whole.loc[[name]]
     if name not in contents.readable.index:
         raise FsdistError(f"{name} is not stored, so it cannot be drawn. {row['reason'].item()}")
     kind = KINDS[contents.store.kind]
     [(_, picture)] = kind.pictures(contents, row.index, math.inf)
     if isinstance(picture, ScanError):
         raise FsdistError(f"{name}: {problem_of(picture)}")
-    caption = _caption(row, kind.story(contents, detection_in(row), None), contents.variables)
+    caption = _caption(row, kind.story(contents, detection_in(row, whole), None), contents.variables)
     paragraphs = [text.replace("`", "") for text in (*caption, *picture.notes)]
     write_file(url, sheet_png(name, paragraphs, picture.rows))
     return url

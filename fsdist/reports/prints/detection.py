@@ -4,29 +4,39 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from fsdist.analysis.scores import Score, liveness_columns
 from fsdist.errors import FsdistError
 from fsdist.reports.story.wording import counted
 
+_LIVENESS = "liveness"
 _MOST_MATERIALS = 12
 _MOST_MODELS = 6
 
 
 class Detection(NamedTuple):
-    """The columns of one `detect`, which end in `suffix` if it was given a name."""
+    """The columns of one `detect` in `table`, which is a part of the store's `whole` one."""
 
     table: pd.DataFrame
-    suffix: str
-
-    def __call__(self, name: str) -> pd.Series:
-        return self.table.reindex(columns=[name + self.suffix]).iloc[:, 0]
+    whole: pd.DataFrame
+    score: str
+    """liveness, or liveness_NAME."""
 
     @property
-    def score(self) -> str:
-        return f"liveness{self.suffix}"
+    def suffix(self) -> str:
+        return self.score.removeprefix(_LIVENESS)
+
+    def __call__(self, variable: str, table: pd.DataFrame | None = None) -> pd.Series:
+        """Return one of its results, which is all missing if there is none."""
+        table = self.table if table is None else table
+        return Score(self.score, pd.Series(), None, self.suffix).beside(table, variable)
 
     @property
     def was_trained_on(self) -> pd.Series:
-        return self("trained_on").eq(True).fillna(False).astype(bool)
+        """As in `evaluate`, a near copy of a training image is no fairer a test than that."""
+        trained = self.whole[self("trained_on", self.whole).eq(True)]
+        copied, groups = (each.get("copy_group", pd.Series()) for each in (trained, self.table))
+        is_copy = groups.isin(copied.dropna()).reindex(self.table.index, fill_value=False)
+        return self("trained_on").eq(True) | is_copy
 
     @property
     def classes(self) -> pd.Series:
@@ -45,8 +55,8 @@ class Detection(NamedTuple):
         named = [f"`{model}` ({counted(number, 'scan')})" for model, number in models.items()]
         more = ["others"] if named[_MOST_MODELS:] else []
         sentences = [f"Liveness is by {', '.join(named[:_MOST_MODELS] + more)}."] if named else []
-        if others := [suffix for suffix in suffixes_in(self.table) if suffix != self.suffix]:
-            columns = ", ".join(f"`liveness{suffix}`" for suffix in others)
+        if others := [name for name in liveness_columns(self.table) if name != self.score]:
+            columns = ", ".join(f"`{name}`" for name in others)
             sentences.append(
                 f"This report is about `{self.score}`. The store also has {columns}, "
                 "and `--name` chooses."
@@ -54,23 +64,14 @@ class Detection(NamedTuple):
         return [" ".join(sentences)] if sentences else []
 
 
-def suffixes_in(table: pd.DataFrame) -> list[str]:
-    """Return the ending of the columns of each `detect` that judged or declined any of these."""
-    suffixes = [name.removeprefix("prediction") for name in table if name.startswith("prediction")]
-    return [
-        suffix
-        for suffix in sorted(suffixes)
-        if f"liveness{suffix}" in table
-        and table.filter([f"liveness{suffix}", f"model{suffix}"]).notna().any(axis=None)
-    ]
-
-
-def detection_in(table: pd.DataFrame, name: str | None = None) -> Detection:
-    suffixes = suffixes_in(table)
+def detection_in(table: pd.DataFrame, whole: pd.DataFrame, name: str | None = None) -> Detection:
+    """Take the predictions of `detect --name`, or by default the first that these scans have."""
+    found = [Detection(table, whole, score) for score in liveness_columns(table)]
+    found = [each for each in found if each("liveness").count() or each("model").count()]
     if name is None:
-        return Detection(table, suffixes[0] if suffixes else "")
-    if f"_{name}" not in suffixes:
-        names = ", ".join(suffix[1:] for suffix in suffixes if suffix)
-        advice = f"Choose from: {names}." if names else "`fsdist detect --name` gives a name."
+        return found[0] if found else Detection(table, whole, _LIVENESS)
+    named = {each.suffix[1:]: each for each in found if each.suffix}
+    if name not in named:
+        advice = f"Choose from: {', '.join(named)}." if named else "`detect --name` gives a name."
         raise FsdistError(f"These scans have no predictions named {name}. {advice}")
-    return Detection(table, f"_{name}")
+    return named[name]

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from fsdist.analysis.scores import liveness_columns
 from fsdist.liveness.detector import PASS_MARK
 from fsdist.reports.prints.detection import Detection
 from fsdist.reports.story.findings import Audit
@@ -36,7 +37,7 @@ OUTCOMES = {
     "live": _called("Called live", "No label says if that is right", "lime", _UNLABELLED),
     "spoof": _called("Called spoof", "No label says if that is right", "orange", _UNLABELLED),
     "declined": Outcome("Declined", "The model cannot judge it", "brown", _ASKED),
-    "trained_on": Outcome("Trained on", "The model saw it, so no rate counts it", "grey"),
+    "trained_on": Outcome("Trained on", "The model saw it or a copy, so no rate counts it", "grey"),
     "measured": Outcome("Measured", "Has results, but no liveness", "sky"),
     **UNJUDGED,
 }
@@ -73,7 +74,7 @@ def print_story(detection: Detection, audit: Audit | None = None) -> Story:
         lanes=lanes.astype(pd.CategoricalDtype(order)),
         tallies=tallies,
         galleries=_galleries(tallies, outcomes),
-        first_columns=[detection.score, *models, "label", "material", "nfiq", "pore_count"],
+        first_columns=[*liveness_columns(detection.table), *models, "label", "material", "nfiq", "pore_count"],
         limits={},
         alternatives=[],
         settings={},
@@ -89,7 +90,7 @@ def print_outcomes(detection: Detection) -> pd.Series:
         detection("prediction"),
     )
     first_that_applies = {
-        "declined": called.isna() & detection("model").notna(),
+        "declined": called.isna() & detection("model").notna() & ~detection.was_trained_on,
         "failed": called.isna() & (status == "failed"),
         "pending": called.isna() & (status == "pending"),
         "measured": called.isna(),
