@@ -57,6 +57,13 @@ def randomise(store: Path, count: int, seed: int) -> None:
     fsdist.annotate(store, _metadata(contents.usable.index, rng))
 
 
+def record(store: Path, step: str, rows: pd.DataFrame) -> None:
+    """Give a store the results of a step without running it."""
+    contents = Contents(Store.open(store))
+    inputs = contents.catalog["_input"]
+    contents.records(step).append(rows.assign(_input=inputs, _settings="given"))
+
+
 def _predictions(liveness):
     return pd.Series(np.where(liveness > 50, "live", "spoof"), liveness.index).where(
         liveness.notna()
@@ -95,7 +102,7 @@ def _with_mishaps(rows, rng):
     """Let some rows fail, and leave out a few."""
     failed = rng.random(len(rows)) < 0.12
     errors = pd.Series([rng.choice(CAUSES).format(scan) for scan in rows.index], rows.index)
-    values = [name for name in rows if not name.startswith("_") and name != "model"]
+    values = [name for name in rows if not name.startswith("_") and "model" not in name]
     rows = rows.assign(
         **{name: rows[name].mask(failed) for name in values}, _error=errors.where(failed)
     )

@@ -74,7 +74,9 @@ def show(store: Location, scan: str, file: Location | None = None) -> str:
     [(_, picture)] = kind.pictures(contents, row.index, math.inf)
     if isinstance(picture, ScanError):
         raise FsdistError(f"{name}: {problem_of(picture)}")
-    caption = _caption(row, kind.story(contents, detection_in(row, whole), None), contents.variables)
+    caption = _caption(
+        row, kind.story(contents, detection_in(row, whole), None), contents.variables
+    )
     paragraphs = [text.replace("`", "") for text in (*caption, *picture.notes)]
     write_file(url, sheet_png(name, paragraphs, picture.rows))
     return url

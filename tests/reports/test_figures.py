@@ -3,6 +3,7 @@
 import math
 import re
 
+import numpy as np
 import pytest
 
 from fsdist.reports.story.wording import percent
@@ -133,9 +134,7 @@ def bars(tab, chart):
 def page_and_sql(opened, random_store, kind, seed):
     store = random_store(kind, seed)
     table = read_table(store)
-    with database(
-        table if "model" in table or kind == "volumes" else table.assign(model=None)
-    ) as connection:
+    with database(table) as connection:
         connection.execute("CREATE TABLE kept AS FROM scans")  # quicker to ask many times
         yield opened(store, pictures=8), lambda threshold: Truth(connection, kind, threshold)
 
@@ -281,6 +280,7 @@ def test_the_point_lies_on_the_det_curve_however_many_errors_there_are(page_and_
             return [["cx", "cy"].map((name) => parseFloat(ring.getAttribute(name)) / 100),
               one("#det .line.black").getAttribute("d")]"""
         )
-        corners = [list(map(float, step.split())) for step in re.split("[ML]", path)[1:]]
-        assert min(math.dist(point, corner) for corner in corners) < 0.004
+        corners = np.array([step.split() for step in re.split("[ML]", path)[1:]], float)
+        on_curve = np.linspace(corners[:-1], corners[1:], 500)
+        assert np.linalg.norm(on_curve - point, axis=-1).min() < 0.004
         assert all(0 <= place <= 1 for place in point)

@@ -73,7 +73,9 @@ def error_rates_of(detection: Detection, story: Story) -> ErrorRates | None:
 
 def _worst_material(rates: Rates) -> str:
     """Name none if there are no errors to tell the materials apart."""
-    worst = [name for name, rate in rates.apcer_by_material.items() if rate.value == rates.apcer.value]
+    worst = [
+        name for name, rate in rates.apcer_by_material.items() if rate.value == rates.apcer.value
+    ]
     return ", ".join(worst) if rates.apcer.value > 0 and worst != [NO_MATERIAL] else ""
 
 
@@ -88,7 +90,9 @@ def _curves(detection: Detection, evaluation: "Evaluation") -> list[dict[str, An
         scores = detection("liveness")[some.index]
         others[material] = curve_of((some == "Live").to_numpy(), scores.to_numpy(float))
     tones = [*zip(others.items(), cycle(_CURVE_TONES)), ((label, own), "black")]
-    return [{"label": name, "tone": tone, "points": _points(curve)} for (name, curve), tone in tones]
+    return [
+        {"label": name, "tone": tone, "points": _points(curve)} for (name, curve), tone in tones
+    ]
 
 
 def _points(curve: Curve) -> list[list[float]]:
