@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import groupby
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from fsdist.readers.files import blaming, fetch_images, image_bytes
 from fsdist.readers.images.decoding import decode_image
 from fsdist.readers.images.grey import GreyImage
 from fsdist.readers.limits import MAX_PRINT_PIXELS
-from fsdist.readers.storage import storage_of
+from fsdist.readers.storage import is_remote, storage_of
 from fsdist.readers.storage.base import Storage
 
 # Screens, cameras and editors write 72, 96, 300 or 350 whatever the image shows.
@@ -38,7 +37,7 @@ class _Scale(NamedTuple):
 
 def read_prints(inputs: Iterable[Input]) -> Iterator[PrintImage | ScanError]:
     """Yield each input's image, or the fault of its file, in order."""
-    for archive, together in groupby(inputs, attrgetter("archive")):
+    for (archive, _), together in groupby(inputs, lambda one: (one.archive, is_remote(one.url))):
         group = list(together)
         try:
             with blaming(archive or ""):

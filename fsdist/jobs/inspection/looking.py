@@ -81,7 +81,7 @@ def look_at(candidate: Candidate, layout: FileLayout, scanner: Scanner | Locatio
         bscans,
         scanner_for(PAPER_SHAPE, None).voxel_um.model_dump() if is_default else stated_um,
         partial(with_grey_reversed, within=within),
-        given and given.cover_glass,
+        given.cover_glass if given else None,
     )
     flip = {*layout.flip} - {"z"} | ({"z"} if found.evidence["flip"] > 0 else set())
     keys: dict[str, Any] = {"flip": sorted(flip), "invert": found.evidence["invert"] > 0}

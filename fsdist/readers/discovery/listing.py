@@ -112,7 +112,8 @@ def open_source(source: Location | Source, most: int | None = None) -> Source:
 
     try:
         with blaming(url):
-            return Source(Archive(storage, url, file, most), url, archive=url)
+            archive = Archive(storage, url, file, most) if most else storage_of(url, url)
+            return Source(archive, url, archive=url)
     except ScanError as error:
         raise FsdistError(str(error)) from error
 

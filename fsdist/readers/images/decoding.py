@@ -101,9 +101,10 @@ def _pgm(image: Any, content: bytes) -> GreyImage:
     if len(values) < count:
         raise ScanError("it is cut short. Copy it in again.")
     pixels = values[:count].reshape(image.height, image.width).astype(dtype.newbyteorder("="))
-    is_stated = image.tile[0][0] != "raw" and arguments[-1] < np.iinfo(dtype).max
-    # A maximum that is no power of two is often just that of the image.
-    return GreyImage(pixels, bits=arguments[-1].bit_length() if is_stated else None)
+    most = 0 if image.tile[0][0] == "raw" else arguments[-1]
+    # Any other maximum is often just that of the image, or of the type.
+    is_a_depth = 0 < most < np.iinfo(dtype).max and not most & (most + 1)
+    return GreyImage(pixels, bits=most.bit_length() if is_a_depth else None)
 
 
 def _with_a_palette(bmp: bytes) -> bytes:

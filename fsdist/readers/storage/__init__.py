@@ -11,4 +11,8 @@ def storage_of(url: str, archive: str | None = None) -> Storage:
         from fsdist.readers.storage.archives import open_archive
 
         return open_archive(storage_of(archive), archive)
-    return Bucket() if url.startswith("s3://") else Disk()
+    return Bucket() if is_remote(url) else Disk()
+
+
+def is_remote(url: str) -> bool:
+    return url.startswith("s3://")

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import stat
 import tarfile
 import tempfile
@@ -21,6 +22,7 @@ from fsdist.readers.storage.base import File, Folder, Storage, in_folders
 from fsdist.readers.storage.ranges import file_of
 
 _IN_MEMORY_BYTES = 64 * MIB
+_BYTES_PER_FILE = 50_000  # so that a first look unpacks a few hundred MB at most
 _TAR_PACKINGS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
@@ -35,7 +37,7 @@ _Opener = Callable[[bool], BinaryIO]
 _Entries = Iterator[tuple[File, _Opener]]
 
 # A worker gets many batches from one archive, and should read its index once.
-_latest: dict[tuple[str, File], "Archive"] = {}
+_latest: dict[tuple[int, str, File], "Archive"] = {}
 _opening = threading.Lock()
 
 
@@ -43,15 +45,16 @@ def open_archive(storage: Storage, url: str) -> "Archive":
     file = storage.file(url)
     if file is None:
         raise FileNotFoundError(url)
+    key = os.getpid(), url, file  # a forked process would share the file's position
     with _opening:
-        if (url, file) not in _latest:
+        if key not in _latest:
             _latest.clear()
-            _latest[url, file] = Archive(storage, url, file)
-        return _latest[url, file]
+            _latest[key] = Archive(storage, url, file)
+        return _latest[key]
 
 
 class Archive(Storage):
-    """`most` stops a tar's index early, in files and at 50 kB for each, for a first look."""
+    """With `most`, a tar's index stops after about so many files, for a first look."""
 
     def __init__(self, storage: Storage, url: str, file: File, most: int | None = None) -> None:
         self._root = url + "/"
@@ -153,7 +156,7 @@ def _tar_entries(stream: BinaryIO, unpack: Callable | None, most: int | None) ->
             elif not info.isdir():
                 yield File(info.name, 0, "", _NOT_A_FILE), opener(0, 0)
             end = archive.offset
-            if most and unpack and end > most * 50_000 and len(places) > 1:
+            if most and unpack and end > most * _BYTES_PER_FILE and len(places) > 1:
                 return
         if most:
             return

@@ -39,7 +39,8 @@ def with_sizes(planes: Planes, axes: str, sizes_um: Iterable[float | None]) -> P
 
 def with_coordinates(planes: Planes, axes: str, scales: Sequence[tuple[Any, Any]]) -> Planes:
     """Take spacing and direction from the positions along `axes`, each with its unit."""
-    sizes, backwards = [], ""
+    sizes: list[float | None] = []
+    backwards = ""
     for axis, (values, unit) in zip(axes, scales, strict=True):
         values = np.asarray(values)
         if values.dtype.kind not in "uif" or values.ndim != 1 or len(np.unique(values)) < 2:

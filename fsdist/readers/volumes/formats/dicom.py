@@ -101,7 +101,7 @@ def _volume(
     def images(wanted: range) -> Iterator[tuple[str, np.ndarray]]:
         pixels = read([frames[index].place for index in wanted])
         for index, image in zip(wanted, pixels, strict=False):
-            slope, intercept = np.float32(scales[index])  # type: ignore[misc]
+            slope, intercept = map(np.float32, scales[index])
             yield frames[index].name, image * slope + intercept if scaled_apart else image
 
     planes = image_planes(len(frames), images, layout.axes)
