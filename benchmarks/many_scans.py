@@ -1,70 +1,50 @@
-"""100,000 small scans beside 10,000."""
+"""Ten times the scans: the time for each, and the driver's memory."""
 
-import subprocess
-import sys
-import time
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.commands import command, python, ratio, scratch, volume_files
+import numpy as np
+from PIL import Image
+
+from benchmarks.commands import command, python, ratio, scratch
 from benchmarks.measuring import Figure, least_seconds
 
-USUAL, LARGE = 10_000, 100_000
-SHAPE = (12, 12, 128)
+USUAL = int(os.environ.get("FSDIST_BENCHMARK_SCANS", 20_000))
+IN_A_FOLDER = 1000
 
 
 def figures() -> Iterator[Figure]:
     with scratch() as folder:
         costs = {}
-        for count in (USUAL, LARGE):
-            source, store = (
-                volume_files(folder / f"source{count}", count, SHAPE),
-                folder / str(count),
-            )
-            costs["ingest", count] = command(
-                "ingest", "oct", source, store, "--scanner", "oct-finger"
-            )
-            costs["screen", count] = command("screen", store)
-        for step in ("ingest", "screen"):
-            usual, large = costs[step, USUAL], costs[step, LARGE]
-            what = f"`{step}`: time for each of 100,000 scans, against 10,000"
-            yield Figure(
-                what,
-                ratio(large.seconds / LARGE, usual.seconds / USUAL),
-                "at most 1.3x",
-                "simulated",
-            )
-            peaks = f"{large.peak_megabytes:.0f} MB against {usual.peak_megabytes:.0f} MB"
-            yield Figure(f"`{step}`: the largest process", peaks, "flat", "simulated")
-        sql = "SELECT defect, count(*), avg(qs1) FROM scans GROUP BY defect"
-        imports, status, query, idle = least_seconds(
-            lambda: python("-c", "import dask.distributed, xarray, zarr"),
-            lambda: command("status", store),
-            lambda: command("query", store, sql),
-            lambda: command("screen", store),
-            runs=5,
-        )
-        for what, seconds in (("`status`", status), ("`query`", query)):
-            what += " on 100,000 rows, against importing dask.distributed, xarray and zarr"
-            yield Figure(what, ratio(seconds, imports), "at most 1x", "simulated")
-        yield Figure(
-            "`screen` with nothing to do, against that import",
-            ratio(idle, imports),
-            "",
-            "simulated",
-        )
-        first = f"{_seconds_to_first_result(store):.1f} s"
-        yield Figure(
-            "The first of 100,000 results is recorded after", first, "seconds", "simulated"
-        )
+        for count in (USUAL, 10 * USUAL):
+            source, store = _print_files(folder / f"source{count}", count), folder / str(count)
+            steps = {
+                "ingest": ["ingest", "prints", source, store, "--ppi", 500],
+                "apply": ["apply", store, "numpy:max", "--name", "peak"],
+                "status": ["status", store],
+                "query": ["query", store, "SELECT status, avg(peak) FROM scans GROUP BY ALL"],
+            }
+            costs[count] = {step: command(*arguments) for step, arguments in steps.items()}
+        for step, large in costs[10 * USUAL].items():
+            usual, what = costs[USUAL][step], f"`{step}`, {10 * USUAL:,} prints against {USUAL:,}"
+            peaks = f"{large.peak_megabytes:.0f} against {usual.peak_megabytes:.0f} MB"
+            growth = f"{large.peak_megabytes / usual.peak_megabytes:.2f}x ({peaks})"
+            yield Figure(f"{what}: the largest process", growth, "at most 1.3x", "simulated")
+            each = ratio(large.seconds / 10, usual.seconds)
+            yield Figure(f"{what}: the time for each", each, "at most 1.3x", "simulated")
+        (imports,) = least_seconds(lambda: python("-c", "import dask.distributed, xarray, zarr"))
+        for step in ("status", "query"):
+            what = f"`{step}` on {10 * USUAL:,} rows, against importing dask, xarray and zarr"
+            yield Figure(what, ratio(costs[10 * USUAL][step].seconds, imports), "", "simulated")
 
 
-def _seconds_to_first_result(store: Path) -> float:
-    before = set(store.glob("records/screen/*"))
-    start = time.perf_counter()
-    arguments = [sys.executable, "-m", "fsdist", "screen", str(store), "--force"]
-    with subprocess.Popen(arguments, stderr=subprocess.DEVNULL) as run:
-        while set(store.glob("records/screen/*")) == before and run.poll() is None:
-            time.sleep(0.02)
-        run.kill()
-        return time.perf_counter() - start
+def _print_files(folder: Path, count: int) -> Path:
+    """Write tiny images, so that the bookkeeping is all that takes time."""
+    rng = np.random.default_rng(0)
+    for number in range(count):
+        file = folder / f"{number // IN_A_FOLDER:04}/{number:07}.bmp"
+        if not number % IN_A_FOLDER:
+            file.parent.mkdir(parents=True)
+        Image.fromarray(rng.integers(0, 255, (8, 8), np.uint8)).save(file)
+    return folder

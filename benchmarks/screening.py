@@ -29,7 +29,7 @@ def figures() -> Iterator[Figure]:
         screens = [["screen", store, "--workers", workers] for workers in (1, 2)]
         one, two = each_further(FEW, MANY, *screens, runs=5)
         what = "Each further 200x200x512 volume, one worker, against reading it with zarr"
-        yield Figure(what, ratio(one, read), "at most 2.5x", "simulated")
+        yield Figure(what, ratio(one, read), "at most 1.5x", "simulated")
         yield Figure("Two workers against one", f"{one / two:.2f}x as fast", "1.6x", "simulated")
         (verify,) = each_further(FEW, MANY, ["verify", store, "--workers", 1], runs=2)
         yield Figure(

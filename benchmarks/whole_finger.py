@@ -1,6 +1,7 @@
 """One volume of 1400x1800x500, from a folder of B-scans to its verdict and its prints."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ import zarr
 from PIL import Image
 
 import fsdist
-from benchmarks.commands import command, ratio, scratch, writing_seconds, zarr_read_seconds
+from benchmarks.commands import command, python, ratio, scratch, writing_seconds, zarr_read_seconds
 from benchmarks.measuring import Figure, least_seconds
 from fsdist.profile.scanner import BUILT_IN
 from fsdist.runtime.cluster.config import Local
@@ -32,7 +33,8 @@ def figures() -> Iterator[Figure]:
         }
         for step, cost in peaks.items():
             what = f"The largest process of `{step}`"
-            yield Figure(what, f"{cost.peak_megabytes:.0f} MB", "at most 600 MB", "simulated")
+            yield Figure(what, f"{cost.peak_megabytes:.0f} MB", "at most 300 MB", "simulated")
+        yield _in_place(source, folder / "pointed")
         yield _en_face_memory(folder)
         (array,) = store.glob("volumes/*")
         read = zarr_read_seconds(zarr.open_array(array), folder, rows=24)
@@ -59,6 +61,21 @@ def figures() -> Iterator[Figure]:
                     yield Figure(what, ratio(ingest, plain), "at most 1.5x", "simulated")
 
 
+def _in_place(source: Path, store: Path) -> Figure:
+    def ours() -> None:
+        shutil.rmtree(store, ignore_errors=True)
+        command("ingest", "oct", source, store, "--scanner", "zjut-eifd", "--in-place")
+        command("screen", store)
+
+    decoding = (
+        "import pathlib, sys, numpy, PIL.Image\n"
+        "for file in pathlib.Path(sys.argv[1]).iterdir(): numpy.asarray(PIL.Image.open(file))"
+    )
+    seconds, plain = least_seconds(ours, lambda: python("-c", decoding, source), runs=3)
+    what = "From BMP files to the verdict, in place, against a script that decodes them"
+    return Figure(what, ratio(seconds, plain), "at most 1.3x", "simulated")
+
+
 def _en_face_memory(folder: Path) -> Figure:
     """The file is sparse, since the values make no difference to memory."""
     np.lib.format.open_memmap(folder / "turned.npy", "w+", np.uint8, SHAPE[::-1])
@@ -68,7 +85,7 @@ def _en_face_memory(folder: Path) -> Figure:
     arguments = folder / "turned.npy", folder / "turned", "--scanner", folder / "turned.toml"
     peak = command("ingest", "oct", *arguments).peak_megabytes
     what = "The largest process of `ingest`, from a file along (z, x, y)"
-    return Figure(what, f"{peak:.0f} MB", "at most 600 MB", "simulated")
+    return Figure(what, f"{peak:.0f} MB", "at most 300 MB", "simulated")
 
 
 def _bscans(folder: Path) -> Path:

@@ -57,7 +57,7 @@ def demo(
         on_step(train(made.print_store, model, where="split = 'train'", **run).summary)
         on_step(detect(made.print_store, model, **run))
     for store, file in zip((made.oct_store, made.print_store), made.reports, strict=True):
-        report(store, file)
+        report(store, file, studies=True)
     return made
 
 

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,11 @@ _NOT_ON_WINDOWS = r'[<>:"\\|?*\x00-\x1f]|[. ](?=/)|(?<![^/])(?=(con|prn|aux|nul|
 def is_among(names: pd.Index, scans: pd.Index) -> NDArray[np.bool_]:
     """As `names.isin(scans)`, which goes through all of `scans` in Python at every call."""
     return scans.get_indexer(names) >= 0
+
+
+def spellings(name: str) -> list[str]:
+    """Return a name as it is and in both Unicode forms: an accent may be one character or two."""
+    return [name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))]
 
 
 def as_file_name(scan: str, platform: str = sys.platform) -> str:

@@ -6,8 +6,11 @@ import pyarrow as pa
 
 from fsdist.errors import FsdistError
 from fsdist.locations import Location
+from fsdist.store.contents import Contents
+from fsdist.store.folder import Store
 from fsdist.store.selection import database, require_like_with_like
-from fsdist.store.table import read_table
+from fsdist.store.spooling import spooled
+from fsdist.store.table import table_of
 
 _MAY_BE_MISSING = {pa.int32(): pd.Int32Dtype(), pa.int64(): pd.Int64Dtype()}
 _MAY_BE_MISSING |= {pa.bool_(): pd.BooleanDtype()}
@@ -30,7 +33,8 @@ def query(store: Location, sql: str) -> pd.DataFrame:
     >>> fsdist.query("store", "SELECT shape FROM scans")["shape"].tolist()
     ['3x3x3']
     """
-    with database(read_table(store)) as connection:
+    parts = Contents(Store.open(store)).parts()
+    with spooled(map(table_of, parts)) as scans, database(scans) as connection:
         statements = connection.extract_statements(sql)
         if not statements or not all(_only_reads(connection, each) for each in statements):
             raise FsdistError(

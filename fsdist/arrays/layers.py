@@ -44,7 +44,7 @@ def open_layers(store: Location, scan: str) -> xr.Dataset:
     (200, 200)
     """
     contents = Contents(Store.open(store, "oct"))
-    volume = volume_in(contents, scan)
+    volume = volume_in(contents.store, scan)
     (place,) = places_of(contents, SCREEN, contents.ingested.loc[[volume.attrs["scan"]]].index)
     if place is None:
         raise ScanError(f"{scan} has no layers. Run `fsdist screen`, and see `fsdist status`.")

@@ -1,7 +1,6 @@
 """Stored volumes and prints."""
 
-import unicodedata
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
@@ -10,16 +9,19 @@ import xarray as xr
 from fsdist.arrays.lazy import lazy_rows, padded
 from fsdist.errors import FsdistError, ScanError
 from fsdist.locations import Location
+from fsdist.names import spellings
 from fsdist.runtime.reading import read_each, read_rows
-from fsdist.store.contents import Contents
+from fsdist.store.contents import INGEST, REMOVALS, Contents
 from fsdist.store.folder import Store
+from fsdist.store.scanners import SCANNER_FILE
 from fsdist.store.scans import Scan, stored_scans
 from fsdist.store.shards import Shard
-from fsdist.store.table import as_array, table_of
+from fsdist.store.table import as_array
 from fsdist.store.volumes import slab_rows
 from fsdist.variables import attributes
 
 _UM_AN_INCH = 25_400
+_STORES_AT_ONCE = 4  # as many as an analyst compares
 _WHITE = np.uint8(255)
 
 
@@ -47,7 +49,7 @@ def open_volume(store: Location, scan: str) -> xr.DataArray:
     >>> int(volume.sel(y=slice(0, 10)).sum())
     40
     """
-    return volume_in(Contents(Store.open(store, "oct")), scan)
+    return volume_in(Store.open(store, "oct"), scan)
 
 
 def open_prints(store: Location, where: str | None = None) -> xr.DataArray:
@@ -98,26 +100,42 @@ def open_prints(store: Location, where: str | None = None) -> xr.DataArray:
 def chosen_scans(contents: Contents, where: str | None) -> pd.Index:
     if where is None:
         return contents.ingested.index
-    from fsdist.store.selection import select
+    from fsdist.store.selection import matching
 
-    return select(table_of(contents), where).index
+    return matching(contents, where)
 
 
-def volume_in(contents: Contents, name: str) -> xr.DataArray:
+def volume_in(store: Store, name: str) -> xr.DataArray:
     from fsdist.profile.scanner import PAPER_SHAPE, scanner_for
 
-    scan = _named(contents, name)
+    # Looking costs a few listings, where reading the catalog would cost more than the volume.
+    state = (*store.keys(f"records/{INGEST}"), *store.keys(f"records/{REMOVALS}"))
+    contents, scans = _catalog(store, state, store.read_if_there(SCANNER_FILE))
+    scan = next(filter(None, map(scans.get, spellings(name))), None)
+    if scan is None:
+        errors = contents.ingested["_error"].reindex(spellings(name)).dropna()
+        if len(errors):
+            raise ScanError(f"{name} could not be ingested: {errors.iloc[0]}")
+        raise FsdistError(f"{store.url} has no scan {name}.")
     rows = scan.place.chunk_rows if isinstance(scan.place, Shard) else _source_rows(scan)
-    voxels = lazy_rows(partial(read_rows, contents.store, scan), scan.shape, scan.dtype, rows)
-    voxel_um = {}
+    voxels = lazy_rows(partial(read_rows, store, scan), scan.shape, scan.dtype, rows)
+    sizes = None
     if contents.scanner or scan.shape == PAPER_SHAPE:
-        voxel_um = scanner_for(scan.shape, contents.scanner).voxel_um.model_dump()
-    coords = {
-        axis: _axis(axis, size, voxel_um.get(axis), "voxel")
-        for axis, size in zip("yxz", scan.shape, strict=True)
-    }
-    described = {"scan": scan.scan} | ({"voxel_um": list(voxel_um.values())} if voxel_um else {})
-    return xr.DataArray(voxels, coords, ("y", "x", "z"), "voxels", described)
+        sizes = scanner_for(scan.shape, contents.scanner).voxel_um.sizes
+    described = {"scan": scan.scan} | ({"voxel_um": list(sizes)} if sizes else {})
+    return xr.DataArray(voxels, _axes(scan.shape, sizes), ("y", "x", "z"), "voxels", described)
+
+
+@lru_cache(_STORES_AT_ONCE)
+def _catalog(store: Store, *_state: object) -> tuple[Contents, dict[str, Scan]]:
+    contents = Contents(store)
+    return contents, {scan.scan: scan for scan in stored_scans(contents.readable)}
+
+
+@lru_cache(_STORES_AT_ONCE)
+def _axes(shape: tuple[int, ...], sizes: tuple[float, ...] | None) -> xr.Coordinates:
+    axes = zip("yxz", shape, sizes or [None] * 3, strict=True)
+    return xr.Coordinates({axis: _axis(axis, size, pitch, "voxel") for axis, size, pitch in axes})
 
 
 def _source_rows(scan: Scan) -> int:
@@ -125,17 +143,6 @@ def _source_rows(scan: Scan) -> int:
     from fsdist.runtime.sources import SourceReader
 
     return slab_rows(scan.shape, scan.dtype) if SourceReader(scan).seeks() else scan.shape[0]
-
-
-def _named(contents: Contents, name: str) -> Scan:
-    spellings = (name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD")))
-    found = [spelling for spelling in spellings if spelling in contents.ingested.index]
-    if not found:
-        raise FsdistError(f"{contents.store.url} has no scan {name}.")
-    row = contents.ingested.loc[found[:1]]
-    if row["_error"].notna().any():
-        raise ScanError(f"{name} could not be ingested: {row['_error'].iloc[0]}")
-    return next(stored_scans(row))
 
 
 def _axis(name: str, size: int, pitch_um: float | None, element: str) -> xr.Variable:

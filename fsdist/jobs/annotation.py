@@ -1,6 +1,6 @@
 """Joining a user's table of metadata to the scans of a store."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import pandas as pd
 
@@ -58,7 +58,7 @@ def annotate(
 
 
 def matched_rows(
-    metadata: Location | pd.DataFrame, scans: Sequence[str], root: str, summary: Summary
+    metadata: Location | pd.DataFrame, scans: Iterable[str], root: str, summary: Summary
 ) -> pd.DataFrame:
     """Return the rows of an ingest's table by scan, and tell `summary` what did not fit."""
     passed_over = summary.lists.get(PASSED_OVER, [])
@@ -80,7 +80,7 @@ def _removed_among(contents: Contents, names: pd.Series) -> list[str]:
 
 
 def _matched(
-    table: pd.DataFrame, scans: Sequence[str], root: str | None, summary: Summary
+    table: pd.DataFrame, scans: Iterable[str], root: str | None, summary: Summary
 ) -> pd.DataFrame:
     rows, unmatched = match_metadata(table, scans, root)
     if unmatched:

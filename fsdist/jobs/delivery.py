@@ -11,6 +11,7 @@ from fsdist.errors import DamagedData, FsdistError, ScanError
 from fsdist.jobs.ingest.arrivals import Arrival
 from fsdist.jobs.ingest.describing import Description
 from fsdist.jobs.ingest.intake import Intake
+from fsdist.jobs.ingest.portions import Terms
 from fsdist.jobs.ingest.prints import print_row
 from fsdist.oct.extraction.prints import PPI
 from fsdist.readers.discovery.listing import Input, Listing
@@ -22,7 +23,7 @@ from fsdist.store.digests import digest_of
 from fsdist.store.folder import Store
 from fsdist.store.packs import PACK_BYTES, Arrays, Packed, Row, read_packed, stack_prints
 from fsdist.store.removal import erase_marked, mark_removed
-from fsdist.store.scans import each_row, in_stored_order
+from fsdist.store.scans import each_row
 
 LAYERS = ("outer", "inner")
 _CONDITION = "extracted_where"
@@ -40,7 +41,7 @@ def deliver_prints(
     """Bring `target` up to date with `rows` of the extract step. `bare` volumes show no skin."""
     withdrawn = _withdraw(run, volumes, rows.index, bare, target)
     places, inputs = {}, []
-    for row in each_row(in_stored_order(rows)):
+    for row in each_row(rows):
         place = places[row["scan"]] = Packed.of(row)
         stamp = digest_of(row["_input"], row["_settings"])
         size = math.prod(place.places["outer_print"][2])
@@ -51,10 +52,11 @@ def deliver_prints(
         return task(target, _store_prints, volumes, batch, own)()
 
     unlimited = run.with_options(limit=None)  # it counts volumes, and has done so
-    listing = Listing(volumes.identity(), inputs, [], whole=False)
-    summary = Intake(unlimited, target, listing, restore=restore, is_derived=True).take_in(
+    listing = Listing(volumes.identity(), sorted(inputs), [], whole=False)
+    terms = Terms(listing.root, {}, restore, is_derived=True)
+    summary = Intake(unlimited, target, listing, terms).take_in(
         graph,
-        Description([_metadata(run, volumes, rows.index, where)]),
+        Description(_metadata(run, volumes, rows.index, where)),
         prepare=target.create,
         memory=lambda _: 4 * PACK_BYTES,
         batch_scans=1024,

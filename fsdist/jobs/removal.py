@@ -1,7 +1,5 @@
 """Removing scans, as when someone withdraws consent."""
 
-import unicodedata
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -9,6 +7,7 @@ import pandas as pd
 
 from fsdist.errors import FsdistError, ScanError
 from fsdist.locations import Location
+from fsdist.names import spellings
 from fsdist.runtime.reading import read_each
 from fsdist.runtime.runs import Run
 from fsdist.runtime.summary import Summary
@@ -88,16 +87,11 @@ def remove(
 
 
 def _stored_names(contents: Contents, names: list[str]) -> list[str]:
-    """Find the scans as they are stored: an accent may be one character or two."""
-    known = defaultdict(list)
-    for scan in contents.ingested.index.union(contents.awaited).tolist():
-        known[unicodedata.normalize("NFC", scan)].append(scan)
+    known = contents.ingested.index.union(contents.awaited)
     found, unknown = [], []
     for name in names:
-        composed, decomposed = (unicodedata.normalize(form, name) for form in ("NFC", "NFD"))
-        found += known[composed]
-        keys = map(scan_key, (name, composed, decomposed))
-        if not known[composed] and contents.removed_keys.isdisjoint(keys):
+        found += (own := [spelling for spelling in spellings(name) if spelling in known])
+        if not own and contents.removed_keys.isdisjoint(map(scan_key, spellings(name))):
             unknown.append(name)
     if unknown:
         raise FsdistError(

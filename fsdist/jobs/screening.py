@@ -1,5 +1,7 @@
 """The job that finds each volume's layers, scores them and gives a verdict."""
 
+from collections import Counter
+from contextlib import nullcontext
 from typing import Unpack
 
 import pandas as pd
@@ -14,10 +16,12 @@ from fsdist.runtime.measuring import measure_scans
 from fsdist.runtime.recording import settings_of
 from fsdist.runtime.runs import Run, RunOptions, takes_run_options
 from fsdist.runtime.summary import Summary
+from fsdist.store.contents import Contents
 from fsdist.store.folder import Store
 from fsdist.store.records import values_of
 from fsdist.store.scanners import DEFAULT_OPTICS, layout_of, thresholds_of
-from fsdist.store.table import shape_text
+from fsdist.store.table import shape_text, table_of
+from fsdist.variables.defects import DEFECTS, SETUP_DEFECTS
 
 
 @takes_run_options
@@ -59,17 +63,17 @@ def screen(
         if profile is not None:
             change_profile(run, opened, profile)
         summary = screen_volumes(run, opened, scans)
-        _describe(run.table(opened), summary)
+        _describe(run.contents(opened), summary)
         return summary
 
 
 def screen_volumes(run: Run, store: Store, scans: pd.Index | None = None) -> Summary:
     """Screen as one step of a run."""
     contents = run.contents(store)
-    shapes = contents.usable["shape"]
-    if contents.scanner is None and len(shapes) and shape_text(PAPER_SHAPE) not in shapes.unique():
+    shapes = Counter[str]() if contents.scanner else _shapes(contents)
+    if shapes and shape_text(PAPER_SHAPE) not in shapes:
         raise FsdistError(
-            f"The volumes are {shapes.iloc[0]}, and only 200x200x512 has a default scanner. "
+            f"The volumes are {next(iter(shapes))}, and only 200x200x512 has a default scanner. "
             f"Give --scanner with a profile file or one of {', '.join(BUILT_IN)}."
         )
     summary = measure_scans(run, store, SCREEN, scans)
@@ -94,32 +98,49 @@ def _judge_again(run: Run, store: Store) -> int:
     """Renew, from the stored evidence, the verdicts that other thresholds gave."""
     contents = run.contents(store)
     scanner = contents.scanner or BUILT_IN[DEFAULT_OPTICS]
-    rows = contents.finished(SCREEN.name, settings_of(SCREEN))
-    stale = rows[rows["_thresholds"] != thresholds_of(scanner)] if len(rows) else rows
-    if len(stale) and not run.dry_run:
-        evidence = {name: column.to_numpy() for name, column in values_of(stale).items()}
-        verdict = pd.DataFrame(judge(evidence, scanner.thresholds), index=stale.index)
-        with run.recording(store, "judge", Summary("judge", scans=len(stale)), {}):
-            renewed = stale.assign(**verdict, _thresholds=thresholds_of(scanner))
-            contents.records(SCREEN.name).amend(renewed)
-    return len(stale)
+    summary = Summary("judge")
+    with nullcontext() if run.dry_run else run.recording(store, summary.step, summary, {}):
+        for part in contents.parts():
+            rows = part.finished(SCREEN.name, settings_of(SCREEN))
+            stale = rows[rows["_thresholds"] != thresholds_of(scanner)] if len(rows) else rows
+            summary.scans += len(stale)
+            if len(stale) and not run.dry_run:
+                evidence = {name: column.to_numpy() for name, column in values_of(stale).items()}
+                verdict = pd.DataFrame(judge(evidence, scanner.thresholds), index=stale.index)
+                renewed = stale.assign(**verdict, _thresholds=thresholds_of(scanner))
+                part.records(SCREEN.name).amend(renewed)
+    return summary.scans
 
 
-def _describe(table: pd.DataFrame, summary: Summary) -> None:
+def _shapes(contents: Contents) -> Counter[str]:
+    counts = (part.ingested["shape"].value_counts().to_dict() for part in contents.parts())
+    return sum(map(Counter, counts), Counter())
+
+
+def _describe(contents: Contents, summary: Summary) -> None:
     """Tally the whole store, not just this run's scans."""
-    judged = table[table["defect"].notna()]
-    accepted = int(judged["accepted"].sum())
-    summary.counts = {"accepted": accepted, "rejected": len(judged) - accepted}
-    summary.defects = judged["defect"].value_counts().drop("none", errors="ignore").to_dict()
-    shapes = table["shape"].dropna()
-    if shapes.nunique() > 1:
-        usual = shapes.mode().iloc[0]
-        odd = shapes[shapes != usual]
-        summary.lists[f"Not of the usual shape, {usual}"] = [f"{n} ({s})" for n, s in odd.items()]
-    for defect, count in summary.defects.items():
-        # Fingers fail in many ways, and a wrong profile in one.
-        if count > max(len(judged) / 2, 1):
-            summary.notes.append(
-                f"Most scans are {defect}, so the scanner profile is the likely cause. "
-                "`fsdist inspect SOURCE --scanner PROFILE` checks it against the files."
-            )
+    defects, shapes, accepted = Counter[str](), Counter[str](), 0
+    for table in map(table_of, contents.parts()):
+        defects.update(table["defect"].value_counts().to_dict())
+        shapes.update(table["shape"].value_counts().to_dict())
+        accepted += int(table["accepted"].sum())
+    summary.counts = {"accepted": accepted, "rejected": defects.total() - accepted}
+    summary.defects = {name: count for name, count in defects.most_common() if name != "none"}
+    if len(shapes) > 1:
+        [(usual, _)] = shapes.most_common(1)
+        summary.lists[f"Not of the usual shape, {usual}"] = [
+            f"{scan} ({shape})"
+            for part in contents.parts()
+            for scan, shape in part.ingested["shape"].dropna().items()
+            if shape != usual
+        ]
+    rejections = [name for name in summary.defects if not DEFECTS[name].accepted]
+    set_up = sum(defects[name] for name in SETUP_DEFECTS)
+    # Fingers fail in many ways, and a wrong profile in one.
+    if rejections and (
+        2 * set_up > defects.total() or 2 * defects[rejections[0]] > max(defects.total(), 2)
+    ):
+        summary.notes.append(
+            f"Most scans fail alike, as {rejections[0]}, so the scanner profile is the likely "
+            "cause. `fsdist inspect SOURCE --scanner PROFILE` checks it against the files."
+        )

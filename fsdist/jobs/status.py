@@ -1,7 +1,10 @@
 """What is done, pending and failed in a store, from its records alone."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
+
+import pandas as pd
 
 import fsdist
 from fsdist.locations import Location
@@ -48,37 +51,38 @@ def status(store: Location) -> Status:
     1
     """
     contents = Contents(Store.open(store))
-    table = table_of(contents)
-    counts = table["status"].value_counts()
-    usable = int(contents.catalog["_error"].isna().sum())
     runs = read_runs(contents.store, last=5)
-    left = next((run.get("left", 0) for run in reversed(runs) if run["step"] == INGEST), 0)
-    steps = {INGEST: {"done": usable, "pending": left, "failed": len(table) - usable}}
-    for step in contents.steps:
-        errors = contents.current(step)["_error"]
-        failed = int(errors.notna().sum())
-        pending = (
-            0 if step == VERIFY or contents.step(step).auxiliary else max(0, usable - len(errors))
-        )
-        if step != VERIFY or len(errors):
-            steps[step] = {"done": len(errors) - failed, "pending": pending, "failed": failed}
+    totals, reasons = Counter[str](), dict[str, str]()
+    steps = {step: Counter(done=0, pending=0, failed=0) for step in (INGEST, *contents.steps)}
+    for part in contents.parts():
+        table, usable = table_of(part), len(part.usable)
+        totals.update(table["status"].value_counts().to_dict())
+        totals.update(scans=len(table), bytes=int(part.catalog.get("_bytes", pd.Series()).sum()))
+        reasons |= table["reason"].dropna().to_dict()
+        steps[INGEST].update(done=usable, failed=len(table) - usable)
+        for step in part.steps:
+            errors = part.current(step)["_error"]
+            failed = int(errors.notna().sum())
+            is_for_all = step != VERIFY and not part.step(step).auxiliary
+            pending = max(0, usable - len(errors)) if is_for_all else 0
+            steps[step].update(done=len(errors) - failed, pending=pending, failed=failed)
+    steps[INGEST]["pending"] = next((r["left"] for r in reversed(runs) if r["step"] == INGEST), 0)
     return Status(
         store=contents.store.url,
         kind=contents.store.kind,
-        scans=len(table),
-        bytes=int(contents.catalog["_bytes"].sum()) if "_bytes" in contents.catalog else 0,
-        **{name: int(counts.get(name, 0)) for name in ("ok", "pending", "failed")},
-        steps=steps,
-        reasons=table["reason"].dropna().to_dict(),
+        **{name: totals[name] for name in ("scans", "bytes", "ok", "pending", "failed")},
+        steps={step: dict(n) for step, n in steps.items() if step != VERIFY or n.total()},
+        reasons=reasons,
         runs=runs,
-        outdated=[step for step in steps if _has_newer_method(contents, step, runs)],
+        outdated=[
+            s for s, n in steps.items() if n["done"] and _has_newer_method(contents, s, runs)
+        ],
     )
 
 
 def _has_newer_method(contents: Contents, step: str, runs: list[dict[str, Any]]) -> bool:
-    rows = contents.finished(step) if step in BUILT_IN else None
     last = next((run for run in reversed(runs) if run["step"] == step), None)
     # A method takes time to import, and this very release has no newer one.
-    if rows is None or rows.empty or (last and last["versions"]["fsdist"] == fsdist.__version__):
+    if step not in BUILT_IN or (last and last["versions"]["fsdist"] == fsdist.__version__):
         return False
-    return bool((rows["_settings"] != digest_of(find_measure(step).settings)).any())
+    return contents.records(step).newest()["_settings"] != digest_of(find_measure(step).settings)

@@ -10,7 +10,7 @@ from fsdist.measure import Measure
 from fsdist.names import is_among
 from fsdist.runtime import graphs
 from fsdist.runtime.job import Job
-from fsdist.runtime.recording import record_rows, settings_of
+from fsdist.runtime.recording import record_in, settings_of
 from fsdist.runtime.runs import Run
 from fsdist.runtime.summary import Summary
 from fsdist.store.contents import Contents
@@ -54,10 +54,34 @@ def measure_scans(
         for need in measure.needed
         if needs
     ]
-    contents = run.contents(store)
-    todo, summary = _left_to_do(run, contents, measure, scans)
+    summary = Summary(measure.name)
+
+    def plans(tally: Summary) -> Iterator[tuple[Contents, pd.DataFrame]]:
+        room = run.limit
+        for part in run.contents(store).parts():
+            todo = _left_to_do(run.with_options(limit=room), part, measure, scans, tally)
+            room = room and room - len(todo)
+            yield part, todo
+
+    def jobs() -> Iterator[Job[Scan]]:
+        for part, todo in plans(Summary(measure.name)) if total else ():
+            yield _job(part, measure, todo)
+            if len(todo) and not run.dry_run:
+                _account_for_changes(part.refreshed(), measure, todo, summary)
+
+    total = sum(len(todo) for _, todo in plans(summary))
+    if summary.unread:
+        summary.notes.append(
+            f"Left out, as their ingest failed: {summary.unread:,}. `fsdist status` says why."
+        )
     for step in earlier:
         summary.add_needed(step)
+    run.execute_parts(store, measure.name, jobs(), total, summary, measure.settings)
+    return summary
+
+
+def _job(contents: Contents, measure: Measure, todo: pd.DataFrame) -> Job[Scan]:
+    store = contents.store
     portions, sizes = _PORTIONS[store.kind], todo.get("_bytes", pd.Series(dtype=float))
     fans_out = bool(measure.per_slab) and sizes.max() > graphs.FAN_OUT_BYTES
     # Code that may crash stays out of the command: a user's, a decoder, or one that has failed.
@@ -66,12 +90,12 @@ def measure_scans(
         or todo.get("_file", sizes[:0]).notna().any()
         or is_among(contents.failed(measure.name), todo.index).any()
     )
-    job = Job(
+    return Job(
         measure.name,
         items=partial(_with_needs, contents, measure, todo),
         count=len(todo),
         graph=partial(graphs.measure_graph, store, measure, contents.scanner),
-        record=partial(record_rows, run, store, measure),
+        record=partial(record_in, contents, measure),
         memory=partial(_memory, measure, portions),
         batch_scans=portions.batch_scans,
         batch_bytes=portions.batch_bytes,
@@ -79,24 +103,18 @@ def measure_scans(
         may_run_here=is_safe and sizes.sum() <= portions.few_bytes,
         widest=None if fans_out else len(todo),
     )
-    run.execute(store, job, summary, measure.settings)
-    if job.count and not run.dry_run:
-        _account_for_changes(run.contents(store), measure, todo, summary)
-    return summary
 
 
 def _left_to_do(
-    run: Run, contents: Contents, measure: Measure, scans: pd.Index | None
-) -> tuple[pd.DataFrame, Summary]:
+    run: Run, contents: Contents, measure: Measure, scans: pd.Index | None, summary: Summary
+) -> pd.DataFrame:
     """Return the catalog's rows that this run takes on."""
     wanted = contents.catalog
-    wanted = wanted if scans is None else wanted[is_among(wanted.index, scans.unique())]
+    if scans is not None:
+        wanted = wanted[is_among(wanted.index, contents.part.of(scans.to_frame()).index.unique())]
     unread = contents.ingested["_error"].reindex(wanted.index).notna()
-    summary = Summary(measure.name, failed=wanted.loc[~unread, "_error"].dropna().to_dict())
-    if unread.any():
-        summary.notes.append(
-            f"Left out, as their ingest failed: {unread.sum():,}. `fsdist status` says why."
-        )
+    summary.failed |= wanted.loc[~unread, "_error"].dropna().to_dict()
+    summary.unread += int(unread.sum())
     wanted = wanted[wanted["_error"].isna()]
     for need in measure.needed:
         errors = contents.current(need.name, settings_of(need))["_error"]
@@ -107,7 +125,7 @@ def _left_to_do(
     withheld = done.intersection(contents.damaged).intersection(wanted.index)
     summary.failed |= dict.fromkeys(withheld, _DAMAGED)
     todo = run.choose(wanted, done, summary, contents.failed(measure.name))
-    return in_stored_order(todo), summary
+    return in_stored_order(todo)
 
 
 def _with_needs(contents: Contents, measure: Measure, todo: pd.DataFrame) -> Iterator[Scan]:
@@ -128,7 +146,8 @@ def _account_for_changes(
 ) -> None:
     """A scan that was removed or replaced during the run has not failed."""
     tried = todo.index.intersection(list(summary.failed))
-    for scan in tried.difference(contents.current(measure.name, settings_of(measure)).index):
-        del summary.failed[scan]
+    if len(tried):
+        for scan in tried.difference(contents.current(measure.name, settings_of(measure)).index):
+            del summary.failed[scan]
     if removed := todo.index[contents.is_removed(todo.index)].tolist():
-        summary.lists["Left out, since they were removed"] = removed
+        summary.lists.setdefault("Left out, since they were removed", []).extend(removed)

@@ -25,7 +25,10 @@ def settings_of(measure: Measure) -> str:
 
 def record_rows(run: Run, store: Store, measure: Measure, rows: pd.DataFrame) -> None:
     """Record rows that `as_rows` made. Call it within `Run.recording`."""
-    contents = run.contents(store)
+    record_in(run.contents(store), measure, rows)
+
+
+def record_in(contents: Contents, measure: Measure, rows: pd.DataFrame) -> None:
     made_from = contents.catalog[["_input", "_copy"]].reindex(rows.index)
     if len(digests := record_digests(contents, rows)):
         made_from.loc[digests.index, "_input"] = digests + f"@{contents.profile['optics']}"
@@ -59,8 +62,9 @@ def _describe(contents: Contents, measure: Measure, rows: pd.DataFrame) -> None:
     stored = contents.step(measure.name)
     variables = {v.name: v for v in measure.variables if v != VARIABLES.get(v.name)}
     if measure.own:
-        done = contents.rows(measure.name)["_settings"] == settings_of(measure)
-        is_renewed = not (done.any() or contents.records(measure.name).writes)
+        is_renewed = contents.records(measure.name).newest().get("_settings") != settings_of(
+            measure
+        )
         found = _found_in(rows) | ({} if is_renewed else dict(stored.variables))
         variables = {name: _completed(v, variables.get(name)) for name, v in found.items()}
         _require_free_names(contents, measure, variables.keys() - stored.variables.keys())

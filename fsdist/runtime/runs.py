@@ -1,7 +1,7 @@
 """The one machine behind every job: batch what is left, run it, record each batch, publish."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from copy import copy
 from dataclasses import dataclass
@@ -122,9 +122,9 @@ class Run:
         """Return the scans that meet the SQL condition `where`, or None for all."""
         if where is None:
             return None
-        from fsdist.store.selection import select
+        from fsdist.store.selection import matching
 
-        return select(self.table(store), where).index
+        return matching(self.contents(store), where)
 
     def table(self, store: Store) -> pd.DataFrame:
         """Return the table of results after the steps so far."""
@@ -146,23 +146,38 @@ class Run:
         if failed is not None and len(failed):
             todo = todo.iloc[is_among(todo.index, failed).argsort(kind="stable")]
         chosen = todo.iloc[: self.limit]
-        summary.skipped, summary.left = len(scans) - len(todo), len(todo) - len(chosen)
+        summary.skipped += len(scans) - len(todo)
+        summary.left += len(todo) - len(chosen)
         return chosen
 
     def execute(
         self, store: Store, job: Job[Any], summary: Summary, settings: dict[str, Any]
     ) -> None:
         """Run `job` and fill in `summary`. `settings` go into the run's record."""
+        self.execute_parts(store, job.step, [job], job.count, summary, settings)
+
+    def execute_parts(
+        self,
+        store: Store,
+        step: str,
+        jobs: Iterable[Job[Any]],
+        total: int,
+        summary: Summary,
+        settings: dict[str, Any],
+    ) -> None:
+        """Run the jobs of a store's parts as one step, of `total` scans."""
         summary.dry_run = self.dry_run
         if self.dry_run:
-            self._estimate(job, summary)
+            for job in jobs:
+                self._estimate(job, summary)
             return
-        with self.recording(store, job.step, summary, settings):
+        with self.recording(store, step, summary, settings):
             try:
-                if job.count:
-                    self._record_batches(job, summary)
+                for job in jobs:
+                    if job.count:
+                        self._record_batches(job, total, summary)
             except BaseException:
-                summary.left += job.count - summary.scans
+                summary.left += total - summary.scans
                 raise
 
     @contextmanager
@@ -200,6 +215,7 @@ class Run:
 
     def _settle(self, store: Store) -> None:
         contents = self.contents(store).refreshed()
+        contents.merge_written()
         newly_removed = contents.removed_keys - self._removed_at_first[store]
         if newly_removed or (contents.writes and has_removed_rows(contents)):
             erase_marked(contents)
@@ -209,12 +225,12 @@ class Run:
             if contents.writes or not is_read_only(error):
                 raise
 
-    def _record_batches(self, job: Job[Any], summary: Summary) -> None:
-        self._report(job, summary)
-        if job.may_run_here and not self._cluster.is_chosen:
+    def _record_batches(self, job: Job[Any], total: int, summary: Summary) -> None:
+        self._report(job, total, summary)
+        if job.may_run_here and job.count == total and not self._cluster.is_chosen:
             results = run_here([list(job.items())], job.graph)
         else:
-            client = self._cluster.connect(job.widest)
+            client = self._cluster.connect(job.widest if job.count == total else None)
             results = run_on_cluster(client, job.batches(thread_count(client)), job.graph)
         with closing(results):
             for items, rows in results:
@@ -222,16 +238,16 @@ class Run:
                 summary.scans += len(items)
                 summary.bytes += sum(item.size for item in items)
                 summary.failed |= {row["scan"]: row["_error"] for row in rows if "_error" in row}
-                self._report(job, summary)
+                self._report(job, total, summary)
 
     def _estimate(self, job: Job[Any], summary: Summary) -> None:
-        summary.scans = job.count
+        summary.scans += job.count
         for batch in job.batches(self.workers or CPU_COUNT):
             summary.bytes += sum(item.size for item in batch)
             summary.tasks += len(job.graph(batch).dask)
             needed = _WORKER_BASE_BYTES + max(map(job.memory, batch))
             summary.worker_memory = max(summary.worker_memory, needed)
 
-    def _report(self, job: Job[Any], summary: Summary) -> None:
+    def _report(self, job: Job[Any], total: int, summary: Summary) -> None:
         if self.progress:
-            self.progress(Progress(job.step, summary.scans, job.count, summary.bytes))
+            self.progress(Progress(job.step, summary.scans, total, summary.bytes))

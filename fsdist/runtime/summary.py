@@ -25,6 +25,8 @@ class Summary:
     """The scans that were up to date."""
     left: int = 0
     """The scans that `limit` or an interruption left for a later run."""
+    unread: int = 0
+    """The inputs that were left out because their ingest had failed."""
     bytes: int = 0
     tasks: int = 0
     worker_memory: int = 0

@@ -1,6 +1,7 @@
 """What a store holds now: its scans, and which of their results are current."""
 
 import json
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from fsdist.store.digests import scan_key
 from fsdist.store.documents import Document
 from fsdist.store.folder import Store
 from fsdist.store.metadata import Cells, known_columns, laid_over, times_of
+from fsdist.store.parts import WHOLE, Part, parts_for
 from fsdist.store.records import Records, recorded_steps, values_of
 from fsdist.store.scanners import DEFAULT_OPTICS, ProfileLost, scanner_document, scanner_in
 from fsdist.store.steps import Step, described_steps
@@ -31,18 +33,35 @@ _UNREAD = "unread-"  # begins what stands for the digest of a source that nothin
 
 
 class Contents:
-    """A view of a store's records, each read when it is first needed."""
+    """A view of a store's records, or of a part of them, each read when it is first needed."""
 
-    def __init__(self, store: Store) -> None:
-        self.store = store
+    def __init__(self, store: Store, part: Part = WHOLE) -> None:
+        self.store, self.part = store, part
         self._records: dict[str, Records] = {}
         self._rows: dict[str, pd.DataFrame] = {}
 
     def refreshed(self) -> "Contents":
-        """Return a view of the store as it is now, which reads only the new files."""
-        fresh = Contents(self.store)
+        """Return a view of the store as it is now, which opens only the new files."""
+        fresh = Contents(self.store, self.part)
         fresh._records = self._records
         return fresh
+
+    def parts(self, more: Iterable[tuple[str, int]] = ()) -> Iterator["Contents"]:
+        """Yield views that cover the store, in the order of names. A small store is one.
+
+        `more` are samples of names that it does not hold yet.
+        """
+        stored = self.records(INGEST).samples() if INGEST in self.recorded else []
+        for part in parts_for([*stored, *more]):
+            if part == WHOLE:
+                yield self
+                return
+            view = self.refreshed()
+            view.part = part
+            shared = ["recorded", "descriptions", "removals", "removed_keys"]
+            shared += ["profile"] * (self.store.kind == "oct")
+            vars(view).update({name: getattr(self, name) for name in shared})
+            yield view
 
     @property
     def writes(self) -> int:
@@ -67,8 +86,8 @@ class Contents:
     def rows(self, step: str) -> pd.DataFrame:
         """Return the newest row of `step` for each scan, current or not."""
         if step not in self._rows:
-            records = self.records(step)
-            self._rows[step] = records.read() if step in self.recorded else records.none()
+            records, part = self.records(step), WHOLE if step == REMOVALS else self.part
+            self._rows[step] = records.read(part) if step in self.recorded else records.none()
         return self._rows[step]
 
     @cached_property
@@ -146,7 +165,9 @@ class Contents:
         if document := scanner_document(self.store):
             return document
         for step in self.steps:
-            if not self.rows(step)["_input"].dropna().str.endswith(DEFAULT_OPTICS).all():
+            if not (self.records(step).newest().get("_input") or DEFAULT_OPTICS).endswith(
+                DEFAULT_OPTICS
+            ):
                 raise ProfileLost(self.store)
         return {"optics": DEFAULT_OPTICS}
 
@@ -190,7 +211,7 @@ class Contents:
         rows = self.rows(step)
         if rows.empty:
             return rows
-        settings = settings or rows["_settings"].iloc[rows["_time"].argmax()]
+        settings = settings or self.records(step).newest().get("_settings")
         catalog = self.catalog[["_input", "_copy"]].reindex(rows.index)
         same = (rows["_settings"] == settings) & (rows["_input"] == catalog["_input"])
         return rows[same.where(rows["_damaged"].isna(), rows["_damaged"] == catalog["_copy"])]

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import pandas as pd
 import pyarrow as pa
 
+from fsdist.store.parts import Part
 from fsdist.store.records import Records, newest_rows, values_of
 
 _TIME_OF = "_time "
@@ -29,19 +30,17 @@ class Cells(Records):
 
     def state(self, cells: pd.DataFrame) -> None:
         """Record the rows of `cells` that say something new. An empty cell clears its value."""
-        stored = values_of(self.read()).rename(columns=str.casefold)
+        stored = values_of(self.read(Part.around(cells.index))).rename(columns=str.casefold)
         before = stored.reindex(index=cells.index, columns=cells.columns.str.casefold())
         news = pd.Series(False, cells.index)
         for (_, given), (_, known) in zip(cells.items(), before.items(), strict=True):
             comparable = _kind(given) == _kind(known)
             same = (given == known).fillna(False).astype(bool) if comparable else False
             news |= ~(same | (given.isna() & known.isna()))
-        if news.any():
-            self.append(cells[news])
-            self.merge()
+        self.append(cells[news])
 
     def clear(self, scans: pd.Index, but: Iterable[str] = ()) -> None:
-        names = values_of(self.read()).columns.difference(list(but))
+        names = values_of(self.read(Part.around(scans))).columns.difference(list(but))
         self.state(pd.DataFrame(index=scans, columns=names, dtype=float))
 
     def _timed(self, rows: pd.DataFrame, now: int) -> pd.DataFrame:
@@ -49,8 +48,8 @@ class Cells(Records):
         columns = {name: _nullable(column) for name, column in rows.items()}
         return pd.DataFrame(columns | {_TIME_OF + name: times for name in rows} | {"_time": times})
 
-    def _combined(self, files: Iterable[pd.DataFrame]) -> pd.DataFrame:
-        frames = [rows for rows in files if len(rows)]
+    def _combined(self, frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
+        frames = [rows for rows in frames if len(rows)]
         timed = [rows for rows in frames if rows.columns.str.startswith(_TIME_OF).any()]
         if len(timed) == len(frames) <= 1:
             return newest_rows(frames)
@@ -78,10 +77,10 @@ def times_of(rows: pd.DataFrame, column: str) -> pd.Series:
 
 def replace_rows(records: Records, rows: pd.DataFrame) -> None:
     """Record `rows` in place of their scans' earlier ones, if they differ."""
-    new, stored = known_columns(rows), known_columns(values_of(records.read()).reindex(rows.index))
+    stored = values_of(records.read(Part.around(rows.index))).reindex(rows.index)
+    new, stored = known_columns(rows), known_columns(stored)
     if not new.sort_index(axis="columns").equals(stored.sort_index(axis="columns")):
         records.append(rows)
-        records.merge()
 
 
 def laid_over(upper: pd.DataFrame, lower: pd.DataFrame, scans: pd.Index) -> pd.DataFrame:

@@ -1,17 +1,23 @@
 """The table of results as one netCDF file, which plain xarray opens."""
 
-import io
 import json
-from typing import TYPE_CHECKING
+import shutil
+import tempfile
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 import fsdist
+from fsdist.locations import writing
 from fsdist.store.contents import Contents
 from fsdist.store.digests import digest_of
+from fsdist.store.packs import PLACE_COLUMNS
 from fsdist.store.scanners import SCANNER_FILE
 from fsdist.store.shards import PRINTS
+from fsdist.store.spooling import each_part_of, spooled
 from fsdist.store.table import as_array, table_of
 
 if TYPE_CHECKING:
@@ -32,7 +38,14 @@ def publish(contents: Contents) -> None:
     while ended_runs != (ended_runs := store.keys("runs")):
         contents = contents.refreshed()
         stamp = _stamp(contents)
-        store.write(RESULTS_FILE, _as_netcdf(contents))
+        with writing(f"{store.url}/{RESULTS_FILE}", store.scratch) as file:
+            if store.is_local:
+                _write_netcdf(contents, file)
+            else:  # HDF5 goes back and forth in its file
+                with tempfile.TemporaryFile() as local:
+                    _write_netcdf(contents, local)
+                    local.seek(0)
+                    shutil.copyfileobj(local, file)
         store.write(_MADE_FROM, stamp)
 
 
@@ -42,45 +55,67 @@ def _stamp(contents: Contents) -> bytes:
     return digest_of(sorted(files), str(store.read_if_there(SCANNER_FILE))).encode()
 
 
-def _as_netcdf(contents: Contents) -> memoryview:
-    import h5netcdf  # not through xarray, which cannot write to memory beside a dask client
+def _write_netcdf(contents: Contents, target: BinaryIO) -> None:
+    import h5netcdf  # not through xarray, which would hold the whole table
 
-    content = io.BytesIO()
-    with h5netcdf.File(content, "w") as file:
+    described: dict[str, dict[str, str]] = {}
+    count = 0
+
+    def tables() -> Iterator[pd.DataFrame]:
+        nonlocal count
+        for part in contents.parts():
+            table = table_of(part)
+            described.update({name: part.attributes(name) for name in ("scan", *table)})
+            count += len(table)
+            yield pd.concat([table, _places(part)], axis="columns")
+
+    with spooled(tables()) as table, h5netcdf.File(target, "w") as file:
         file.attrs["source"] = f"fsdist {fsdist.__version__}"
-        table = table_of(contents).reset_index()
-        _add_columns(file, table, {name: contents.attributes(name) for name in table})
-        _add_columns(file.create_group("arrays"), _places(contents.catalog), {})
-    return content.getbuffer()
+        arrays = file.create_group("arrays")
+        file.dimensions["scan"] = arrays.dimensions["scan"] = count
+        for field in table.schema:
+            if field.name in described:
+                _add_column(file, field.name, table, field, described[field.name])
+            if field.name == "scan" or field.name not in described:
+                _add_column(arrays, field.name.lstrip("_"), table, field, {})
 
 
-def _places(catalog: pd.DataFrame) -> pd.DataFrame:
+def _places(contents: Contents) -> pd.DataFrame:
     """Say which zarr array holds each scan and, for a print, where along its first axis."""
-    stacks = catalog["_pack"].where(catalog["_pack"].str.startswith(PRINTS))
-    places = pd.DataFrame({"array": catalog.get("_volume", stacks).astype("str")})
-    if stacks.notna().any():
-        rows = catalog[stacks.notna()]
-        offsets = [json.loads(text)["pixels"][0] for text in rows["_arrays"].tolist()]
-        places["position"] = (
-            (offsets // rows["_bytes"]).reindex(places.index).fillna(-1).astype(int)
-        )
-    return places.rename_axis("scan").reset_index()
+    catalog = contents.catalog
+    if contents.store.kind == "oct":
+        return catalog.reindex(columns=["_volume"]).astype("str").set_axis(["_array"], axis=1)
+    rows = catalog[catalog["_pack"].str.startswith(PRINTS)].reindex(
+        columns=[*PLACE_COLUMNS, "_bytes"]
+    )
+    offsets = [json.loads(text)["pixels"][0] for text in rows["_arrays"].tolist()]
+    positions = (offsets // rows["_bytes"]).reindex(catalog.index).fillna(-1).astype(int)
+    return pd.DataFrame({"_array": rows["_pack"], "_position": positions}, catalog.index)
 
 
-def _add_columns(group: "h5netcdf.Group", table: pd.DataFrame, described: dict[str, dict]) -> None:
+def _add_column(
+    group: "h5netcdf.Group", name: str, table: Any, field: pa.Field, described: dict[str, str]
+) -> None:
     import h5py
 
-    group.dimensions["scan"] = len(table)
-    for name, column in table.items():
-        attributes = described.get(name, {})
-        is_text = isinstance(column.dtype, pd.StringDtype)
-        values = as_array(column.str.replace("\0", "") if is_text else column)
-        if values.dtype == bool:
-            values, attributes["dtype"] = values.astype(np.int8), "bool"  # how xarray knows
-        elif values.dtype.kind == "M":
+    kind = field.type
+    if pa.types.is_string(kind) or pa.types.is_large_string(kind):
+        dtype = h5py.string_dtype()
+    elif pa.types.is_timestamp(kind):
+        dtype, described = float, described | {"units": "seconds since 1970-01-01"}
+    elif kind == pa.bool_() and not field.nullable:
+        dtype, described = np.int8, described | {"dtype": "bool"}  # how xarray knows
+    else:
+        dtype = np.int64 if pa.types.is_integer(kind) and not field.nullable else float
+    variable = group.create_variable(name, ("scan",), dtype)
+    variable.attrs.update(described)
+    start = 0
+    for column in each_part_of(table, field.name):
+        cells = column.to_pandas()
+        if isinstance(cells.dtype, pd.StringDtype):
+            cells = cells.str.replace("\0", "")
+        values = as_array(cells)
+        if values.dtype.kind == "M":
             values = (values - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-            attributes["units"] = "seconds since 1970-01-01"
-        dtype = h5py.string_dtype() if is_text else values.dtype
-        variable = group.create_variable(name, ("scan",), dtype)
-        variable[:] = values.astype(dtype)
-        variable.attrs.update(attributes)
+        variable[start : start + len(values)] = values.astype(dtype)
+        start += len(values)

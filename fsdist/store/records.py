@@ -2,28 +2,31 @@
 
 The newest row for a scan counts. Files have unique names and a merge deletes only what it has
 read, so runs that share a store need no lock and lose no row. Columns that begin with an
-underscore are bookkeeping. Each file has a twin, since one flipped bit must not cost a catalog.
+underscore are bookkeeping.
 """
 
 import time
-import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
-from typing import Any, ClassVar
+from functools import cache, partial
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
-from crc32c import crc32c
 from numpy.typing import ArrayLike
 
-from fsdist.errors import DamagedData, FsdistError
-from fsdist.store.folder import FILES_AT_ONCE, TWIN, Store
+from fsdist.errors import FsdistError
+from fsdist.store.folder import TWIN, Store
+from fsdist.store.parts import WHOLE, Part, Samples, parts_for, samples_of
+from fsdist.store.row_files import Gone, RowFile, damaged_copies
 from fsdist.store.shards import delete_array
 
+Change = Callable[[pd.DataFrame], pd.DataFrame]
+Result = TypeVar("Result")
+
+_ARRAYS = ["_pack", "_volume"]
 _BOOKKEEPING = ("_input", "_settings", "_error", "_damaged", "_copy", "_pack")
 _PLAIN_TYPES = {
     "boolean": "boolean",
@@ -34,6 +37,7 @@ _PLAIN_TYPES = {
 }
 _MERGE_AFTER_FILES = 100  # so that a reader during a long run opens few
 _MOST_LISTINGS = 50  # far more than merges can overtake
+_FILES_AHEAD = 8  # hides the latency of S3, and holds only a few MB
 
 
 class Records:
@@ -44,26 +48,24 @@ class Records:
     def __init__(self, store: Store, step: str) -> None:
         self.store = store
         self.folder = f"records/{step}"
-        self._files: dict[str, pd.DataFrame] = {}
-        self._appended: list[str] = []
-        self._arrays_seen: set[str] = set()
-        self._newest = 0
+        self._files: dict[str, RowFile] = {}
+        self._appended: list[RowFile] = []
+        self._unnamed: set[str] = set()
+        self._time = 0
         self.writes = 0
         self.is_unmerged = False
 
-    def read(self) -> pd.DataFrame:
-        """Return the newest row for each scan."""
-        self._catch_up()
-        # A merge elsewhere can hide a file from one listing, but its result shows in the next.
-        self._catch_up()
-        return self._combined(self._files.values())
+    def read(self, part: Part = WHOLE) -> pd.DataFrame:
+        """Return the newest row for each scan of `part`."""
+        return self._as_listed(lambda files: self._combined(self._frames(files, part)))
 
-    def news(self) -> pd.DataFrame:
-        """Return the rows that other runs have written since the last look."""
-        known = set(self._files)
-        self._catch_up()
-        new = [rows for key, rows in self._files.items() if key not in known]
-        return newest_rows(new) if new else pd.DataFrame()
+    def samples(self) -> Samples:
+        return self._as_listed(lambda files: [name for file in files for name in file.samples])
+
+    def newest(self) -> dict[str, Any]:
+        """Return the time, settings and input of the last row that has been seen."""
+        files = self._files.values() if self._files else self._as_listed(list)
+        return max((file.newest for file in files), key=lambda row: row["_time"], default={})
 
     @staticmethod
     def none() -> pd.DataFrame:
@@ -72,44 +74,40 @@ class Records:
 
     def append(self, rows: pd.DataFrame) -> None:
         """Add rows that replace any earlier ones of their scans."""
+        # Clocks differ between machines; a row must still follow those that it replaces.
+        self._time = max(time.time_ns(), self._time + 1)
         if len(rows):
-            # Clocks differ between machines; a row must still follow those that it replaces.
-            self._newest = max(time.time_ns(), self._newest + 1)
-            self._appended.append(self._write(self._timed(rows, self._newest)))
-        if len(self._appended) >= _MERGE_AFTER_FILES:
-            self._merge(self._appended)
-            self._appended = []
+            self._add(self._timed(rows, self._time))
 
     def amend(self, rows: pd.DataFrame) -> None:
         """Replace rows by changed copies, which still give way to any that were written since."""
         if len(rows):
-            self._appended.append(self._write(rows.assign(_time=rows["_time"] + 1)))
+            self._add(rows.assign(_time=rows["_time"] + 1))
 
-    def take_over(
-        self, rows: pd.DataFrame, change: Callable[[pd.DataFrame], pd.DataFrame] | None = None
-    ) -> None:
+    def take_over(self, rows: pd.DataFrame, change: Change | None = None) -> None:
         """Add another store's rows with their own times, where they are newer than ours."""
         ours = self.read()["_time"].astype("Int64").reindex(rows.index, fill_value=0)
         if len(rows := rows[rows["_time"] > ours]):
-            self._appended.append(self._write(change(rows) if change else rows))
+            self._add(change(rows) if change else rows)
 
-    def drop(self, unwanted: Callable[[pd.DataFrame], ArrayLike]) -> int:
-        """Delete the rows that `unwanted` marks, with all that they replaced. Return how many."""
-        rows = self.read()
-        if any(len(rows) and np.any(unwanted(rows)) for rows in self._present()):
+    def drop(self, unwanted: Callable[[pd.DataFrame], ArrayLike]) -> None:
+        """Delete the rows that `unwanted` marks, with all that they replaced."""
+
+        def has_any(files: list[RowFile]) -> bool:
+            frames = (_with_plain_types(rows) for file in files for rows in self._frames([file]))
+            return any(np.any(unwanted(rows)) for rows in frames)
+
+        if self._as_listed(has_any):
             self.merge(lambda rows: rows[~np.asarray(unwanted(rows), bool)])
-        return int(np.sum(unwanted(rows))) if len(rows) else 0
 
-    def merge(self, change: Callable[[pd.DataFrame], pd.DataFrame] | None = None) -> None:
-        """Replace all files by one, applying `change`, and delete arrays that lose their rows."""
-        self.read()
-        if len(self._files) > (0 if change else 1):
-            self._merge(list(self._files), change)
+    def merge(self, change: Change | None = None) -> None:
+        """Keep only the rows that count, with `change`, and delete arrays that lose their rows."""
+        self._as_listed(partial(self._merge, change=change))
         self._appended, self.is_unmerged = [], False
-        in_use = {key for rows in self._files.values() for key in _arrays_in(rows)}
-        for key in self._arrays_seen - in_use:
-            delete_array(self.store, key)
-        self._arrays_seen = set()
+        if self._unnamed:
+            for key in self._unnamed - self._as_listed(self._still_named):
+                delete_array(self.store, key)
+        self._unnamed = set()
 
     def start_anew(self) -> None:
         """Accept that all rows are lost."""
@@ -117,79 +115,78 @@ class Records:
 
     def check(self) -> dict[str, bytes | None]:
         """Return the damaged files, each with the twin that would mend it."""
-        damaged: dict[str, bytes | None] = {}
-        for key in self.files():
-            copies = dict(self._copies(key))
-            good = next((c for c in copies.values() if key.endswith(_ending(c))), None)
-            damaged |= {name: good for name, found in copies.items() if found != good}
-        return damaged
-
-    def _timed(self, rows: pd.DataFrame, now: int) -> pd.DataFrame:
-        return rows.assign(_time=now)
-
-    def _combined(self, files: Iterable[pd.DataFrame]) -> pd.DataFrame:
-        return newest_rows(files)
-
-    def _present(self) -> list[pd.DataFrame]:
-        """Return the rows of each file that no merge has taken away."""
-        return [_with_plain_types(self._files[k]) for k in self.files() if k in self._files]
+        found = (damaged_copies(self.store, key) for key in self.files())
+        return {name: twin for copies in found for name, twin in copies.items()}
 
     def files(self) -> list[str]:
         keys = {key.removesuffix(TWIN) for key in self.store.keys(self.folder)}
         return sorted(key for key in keys if key.endswith(".parquet") and "/." not in key)
 
-    def _copies(self, key: str) -> Iterator[tuple[str, bytes]]:
-        for name in (key, key + TWIN):
-            with suppress(FileNotFoundError):
-                yield name, self.store.read(name)
+    def _timed(self, rows: pd.DataFrame, now: int) -> pd.DataFrame:
+        return rows.assign(_time=now)
 
-    def _catch_up(self) -> None:
-        if not any(self._read_new_files() for _ in range(_MOST_LISTINGS)):
-            raise FsdistError(f"{self.store.url}/{self.folder} lists files that cannot be opened.")
+    def _combined(self, frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
+        return newest_rows(frames)
 
-    def _read_new_files(self) -> bool:
-        """Read files not seen before. False means that a merge took one away meanwhile."""
-        new = [key for key in self.files() if key not in self._files]
-        with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
-            found = dict(zip(new, pool.map(self._read_file, new), strict=True))
-        for key, rows in found.items():
-            if rows is not None:
-                self._files[key] = rows
-                self._newest = max(self._newest, int(rows["_time"].to_numpy().max(initial=0)))
-        return all(rows is not None for rows in found.values())
+    def _as_listed(self, work: Callable[[list[RowFile]], Result]) -> Result:
+        """Do `work` on the files as they are now, and again if a merge takes one away meanwhile."""
+        for _ in range(_MOST_LISTINGS):
+            with suppress(Gone):
+                # A merge elsewhere can hide a file from one listing. Its result shows in the next.
+                listed = {*self._open_new(), *self._open_new()}
+                self._files = {key: file for key, file in self._files.items() if key in listed}
+                return work(list(self._files.values()))
+        raise FsdistError(f"{self.store.url}/{self.folder} lists files that cannot be opened.")
 
-    def _read_file(self, key: str) -> pd.DataFrame | None:
-        damaged = False
-        for _, content in self._copies(key):
-            if key.endswith(_ending(content)):
-                table = pq.ParquetFile(pa.BufferReader(content)).read()
-                return table.to_pandas(types_mapper=self._types.get).set_index("scan")
-            damaged = True
-        if damaged:
-            raise DamagedData(f"{self.store.url}/{key} fails its checksum. Run `fsdist verify`.")
-        return None
+    def _open_new(self) -> list[str]:
+        keys = self.files()
+        new = [key for key in keys if key not in self._files]
+        with ThreadPoolExecutor(
+            _FILES_AHEAD if len(new) > 1 and not self.store.is_local else 1
+        ) as pool:
+            for file in pool.map(partial(RowFile.open, self.store), new):
+                self._files[file.key] = file
+                self._time = max(self._time, file.newest["_time"])
+        return keys
 
-    def _write(self, rows: pd.DataFrame) -> str:
+    def _frames(self, files: list[RowFile], part: Part = WHOLE) -> list[pd.DataFrame]:
+        tables = (file.table() for file in files if file.samples and file.part.overlaps(part))
+        frames = (
+            table.to_pandas(types_mapper=self._types.get, use_threads=False) for table in tables
+        )
+        return [part.of(rows.set_index("scan")) for rows in frames]
+
+    def _add(self, rows: pd.DataFrame) -> None:
+        for part in parts_for(samples_of(rows.index)):
+            self._appended.append(self._write(part.of(rows)))
+        if len(self._appended) >= _MERGE_AFTER_FILES:
+            with suppress(Gone):
+                self._merge(self._appended)
+            self._appended = []
+
+    def _write(self, rows: pd.DataFrame) -> RowFile:
         if not self.writes:
             self.store.create()
-        sink = pa.BufferOutputStream()
-        table = pa.Table.from_pandas(rows.reset_index(names="scan"), preserve_index=False)
-        pq.write_table(table.replace_schema_metadata(), sink)
-        content = sink.getvalue().to_pybytes()
-        key = f"{self.folder}/{time.time_ns()}-{uuid.uuid4().hex[:8]}{_ending(content)}"
-        self.store.write(key, content)
-        self.store.write(key + TWIN, content)
-        self._files[key], self.writes, self.is_unmerged = rows, self.writes + 1, True
-        return key
+        file = RowFile.write(self.store, self.folder, rows)
+        self._files[file.key], self.writes, self.is_unmerged = file, self.writes + 1, True
+        return file
 
-    def _merge(
-        self, keys: Sequence[str], change: Callable[[pd.DataFrame], pd.DataFrame] | None = None
-    ) -> None:
-        rows = self._combined(self._files[key] for key in keys)
-        self._write(change(rows) if change else rows)
-        self.store.delete(name for key in keys for name in (key + TWIN, key))
-        for key in keys:
-            self._arrays_seen |= _arrays_in(self._files.pop(key))
+    def _merge(self, files: list[RowFile], change: Change | None = None) -> None:
+        if len(files) <= (0 if change else 1):
+            return
+        for part in parts_for(name for file in files for name in file.samples):
+            frames = self._frames(files, part)
+            rows = self._combined(frames)
+            rows = change(rows) if change and len(rows) else rows
+            self._write(rows)
+            self._unnamed |= set().union(*map(_arrays_in, frames)) - _arrays_in(rows)
+        self.store.delete(name for file in files for name in (file.key + TWIN, file.key))
+        for file in files:
+            self._files.pop(file.key, None)
+
+    def _still_named(self, files: list[RowFile]) -> set[str]:
+        named = (_arrays_in(file.table(["scan", *_ARRAYS]).to_pandas()) for file in files)
+        return set().union(*(keys & self._unnamed for keys in named))
 
 
 def recorded_steps(store: Store) -> list[str]:
@@ -224,12 +221,8 @@ def _no_rows() -> pd.DataFrame:
 
 
 def _arrays_in(rows: pd.DataFrame) -> set[str]:
-    names = [name for name in ("_pack", "_volume") if name in rows]
-    return {key for name in names for key in rows[name].dropna().unique()}
-
-
-def _ending(content: bytes) -> str:
-    return f"-{crc32c(content):08x}.parquet"
+    names = [name for name in _ARRAYS if name in rows]
+    return {key for name in names for key in rows[name].dropna().unique().tolist()}
 
 
 def newest_rows(files: Iterable[pd.DataFrame]) -> pd.DataFrame:

@@ -50,7 +50,8 @@ def mark_removed(contents: Contents, scans: Iterable[str], digests: pd.Series | 
 
 
 def has_removed_rows(contents: Contents) -> bool:
-    return any(_of_removed(contents, contents.rows(step)).any() for step in _steps(contents))
+    parts = contents.parts() if contents.removed_keys else ()
+    return any(_of_removed(part, part.rows(step)).any() for part in parts for step in _steps(part))
 
 
 def has_remains(contents: Contents) -> bool:

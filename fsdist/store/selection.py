@@ -11,6 +11,9 @@ import pyarrow as pa
 
 from fsdist.errors import FsdistError
 from fsdist.names import is_among
+from fsdist.store.contents import Contents
+from fsdist.store.spooling import spooled
+from fsdist.store.table import table_of
 
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -22,10 +25,9 @@ _NUMBERS = ("INT", "DOUBLE", "FLOAT", "DECIMAL")  # parts of the names of DuckDB
 
 
 @contextmanager
-def database(table: pd.DataFrame) -> Iterator[duckdb.DuckDBPyConnection]:
-    """Offer `table` to SQL, and turn DuckDB's errors into ours."""
+def database(columns: Any) -> Iterator[duckdb.DuckDBPyConnection]:
+    """Offer an Arrow table or dataset to SQL, and turn DuckDB's errors into ours."""
     with duckdb.connect(config=_SETTINGS) as connection:
-        columns = pa.Table.from_pandas(table.reset_index())
         connection.register("scans", columns)
         # A plan can be shown only over a table of DuckDB's own, which `cursor()` sees instead.
         connection.from_arrow(columns.schema.empty_table()).create("memory.main.scans")
@@ -43,11 +45,21 @@ def select(table: pd.DataFrame, where: str | None) -> pd.DataFrame:
     """Return the rows of `table` for which the SQL condition `where` is true."""
     if where is None:
         return table
+    return table[is_among(table.index, _chosen(pa.Table.from_pandas(table.reset_index()), where))]
+
+
+def matching(contents: Contents, where: str) -> pd.Index:
+    """Return a store's scans for which `where` is true, without holding its table."""
+    with spooled(map(table_of, contents.parts())) as table:
+        return _chosen(table, where).sort_values()
+
+
+def _chosen(table: Any, where: str) -> pd.Index:
     with database(table) as connection:
         chosen = connection.sql("FROM scans").filter(where).select("scan")
         require_like_with_like(connection, f"SELECT scan FROM scans WHERE {where}")
-        names = chosen.fetchnumpy()["scan"]
-    return table[is_among(table.index, pd.Index(names, dtype="str"))]
+        names = chosen.to_arrow_table()["scan"].to_pandas()
+    return pd.Index(names, dtype="str", name="scan")
 
 
 def require_like_with_like(connection: duckdb.DuckDBPyConnection, sql: str) -> None:

@@ -1,13 +1,14 @@
 """What an ingest learns of its inputs: from the user's table and flags, and from their paths."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from fsdist.names import is_among
 from fsdist.store.contents import NAMING, Contents
 from fsdist.store.metadata import known_columns, laid_over, replace_rows
+from fsdist.store.parts import Part
 from fsdist.store.records import values_of
 
 _FROM_FOLDERS = ["label", "material", "split", "sensor"]
@@ -15,48 +16,51 @@ _FROM_FOLDERS = ["label", "material", "split", "sensor"]
 
 @dataclass
 class Description:
-    given: Sequence[pd.DataFrame] = ()
-    """From the user. Each cell, an empty one too, replaces what is stored or comes before it."""
-    named: pd.DataFrame | None = None
-    """From paths."""
+    table: pd.DataFrame | None = None
+    """From the user. Each cell, an empty one too, replaces what is stored."""
+    constants: dict[str, float] = field(default_factory=dict)
+    """From the user's flags, for every scan."""
+    from_paths: Callable[[list[str]], pd.DataFrame] | None = None
     pattern: str | None = None
-    """The one that `named` was read with."""
+    """The one that paths are read with."""
     is_new_pattern: bool = False
 
     def record(self, contents: Contents, scans: pd.Index, renew: bool) -> None:
         """Describe `scans`. What their paths said before stands, unless `renew` is set."""
         if scans.empty:
             return
-        for cells in self._without_overruled():
-            contents.cells.state(cells[is_among(cells.index, scans)])
-        if self.named is None:
+        for cells in self._given(scans):
+            contents.cells.state(cells)
+        if self.from_paths is None:
             return
         records = contents.records(NAMING)
-        before = values_of(records.read())
-        if self.is_new_pattern:
-            replace_rows(records, self.named.loc[scans])
-        else:
-            scans = scans if renew else scans.difference(before.dropna(how="all").index)
-            replace_rows(records, self._renewed(self.named.loc[scans], before.reindex(scans)))
+        before = values_of(records.read(Part.around(scans)))
+        if not (renew or self.is_new_pattern):
+            scans = scans.difference(before.index)
+        if len(scans):
+            named = self.from_paths(scans.tolist())
+            renewed = named if self.is_new_pattern else self._renewed(named, before.reindex(scans))
+            replace_rows(records, renewed)
 
     def chosen(self, contents: Contents, urls: pd.Series, where: str) -> pd.Index:
         """Return the inputs that meet an SQL condition on their names, files and metadata."""
         from fsdist.store.selection import select
 
+        if urls.empty:
+            return urls.index
         table = contents.described(urls.index)
-        if self.named is not None:
-            table = laid_over(table, self.named, urls.index)
-        for cells in self.given:
+        if self.from_paths is not None:
+            table = laid_over(table, self.from_paths(urls.index.tolist()), urls.index)
+        for cells in self._given(urls.index):
             table = laid_over(cells, table, urls.index)
         return select(table.assign(source_file=urls).rename_axis("scan"), where).index
 
-    def _without_overruled(self) -> list[pd.DataFrame]:
-        """Or each ingest would record a table's `ppi`, and then that of the flag, anew."""
-        later = [
-            [n for cells in self.given[i + 1 :] for n in cells] for i in range(len(self.given))
-        ]
-        pairs = zip(self.given, later, strict=True)
-        return [cells.drop(columns=names, errors="ignore") for cells, names in pairs]
+    def _given(self, scans: pd.Index) -> Iterator[pd.DataFrame]:
+        if self.table is not None:
+            rows = self.table[is_among(self.table.index, scans)]
+            yield rows.drop(columns=list(self.constants), errors="ignore")
+        if self.constants:
+            yield pd.DataFrame(self.constants, scans)
 
     def _renewed(self, named: pd.DataFrame, before: pd.DataFrame) -> pd.DataFrame:
         """Keep what the new path says nothing against, as when `Live` has moved to `backup`."""

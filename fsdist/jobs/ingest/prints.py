@@ -1,5 +1,6 @@
 """The job that stores fingerprint images."""
 
+from itertools import filterfalse
 from typing import Unpack
 
 import numpy as np
@@ -10,11 +11,11 @@ from fsdist.jobs.annotation import matched_rows
 from fsdist.jobs.ingest.arrivals import KEEP, Arrival
 from fsdist.jobs.ingest.describing import Description
 from fsdist.jobs.ingest.intake import Intake
+from fsdist.jobs.ingest.portions import Terms
 from fsdist.locations import Location
-from fsdist.names import is_among
 from fsdist.prints.images import require_resolution
 from fsdist.readers.discovery.listing import find_prints
-from fsdist.readers.discovery.naming import describe_prints
+from fsdist.readers.discovery.naming import pattern_fits, print_describer
 from fsdist.readers.prints import PrintImage, read_prints
 from fsdist.runtime.runs import Run, RunOptions, takes_run_options
 from fsdist.runtime.summary import Summary
@@ -84,7 +85,9 @@ def ingest_prints(
         require_resolution(ppi)
     with Run(**options) as run:
         target = Store.open_or_plan(store, "prints")
-        intake = Intake(run, target, find_prints(source), {}, restore, replace, in_place, prefix)
+        listing = find_prints(source)
+        terms = Terms(listing.root, {}, restore, replace, in_place)
+        intake = Intake(run, target, listing, terms, prefix)
         description = _description(intake, ppi, metadata, pattern)
         summary = intake.take_in(
             lambda batch: task(target, _store_prints, batch)(),
@@ -95,8 +98,9 @@ def ingest_prints(
             batch_scans=128,
             batch_bytes=PACK_BYTES // 2,
         )
-        errors = run.contents(target).catalog["_error"].dropna()
-        summary.failed = errors[is_among(errors.index, intake.scans)].to_dict() | summary.failed
+        for part in run.contents(target).parts() if ppi is None else ():
+            own = part.catalog[part.catalog["_source"] == terms.source]
+            summary.failed = own["_error"].dropna().to_dict() | summary.failed
         return summary
 
 
@@ -121,26 +125,27 @@ def _description(
     intake: Intake, ppi: float | None, table: Location | pd.DataFrame | None, pattern: str | None
 ) -> Description:
     """Return what the user says of the prints, and what their paths do."""
-    scans, root, summary = intake.listed.tolist(), intake.listing.root, intake.summary
-    patterns = _patterns(intake.store)
-    used = patterns.get(intake.source, patterns.get(_LAST)) if pattern is None else pattern
-    named = plain = describe_prints(scans, root)
-    if used:
-        try:
-            named = describe_prints(scans, root, used)
-        except FsdistError:
-            if pattern:
-                raise
-        unfitting = named.drop(columns=plain.columns).isna().all(axis="columns")
-        if unfitting.any() and (named is plain or not unfitting.all()):
-            heading = "Names that do not fit the pattern" + ("" if pattern else f" {used}")
-            summary.lists[heading] = named.index[unfitting].tolist()
-    given = [] if table is None else [matched_rows(table, scans, root, summary)]
-    if ppi is not None:
-        if any("ppi" in rows and (rows["ppi"].dropna() != ppi).any() for rows in given):
-            summary.notes.append(f"--ppi {ppi:g} replaces other resolutions in the metadata.")
-        given.append(pd.DataFrame({"ppi": float(ppi)}, intake.scans))
-    return Description(given, named, used, is_new_pattern=pattern is not None)
+    root, summary, patterns = intake.listing.root, intake.summary, _patterns(intake.store)
+    used = patterns.get(intake.terms.source, patterns.get(_LAST)) if pattern is None else pattern
+    if used and (unfitting := list(filterfalse(pattern_fits(used), intake.names()))):
+        if pattern and len(unfitting) == len(intake.listing.inputs):
+            raise FsdistError(
+                f"The pattern {pattern} fits no print's name, such as {unfitting[0]}."
+            )
+        summary.lists["Names that do not fit the pattern" + ("" if pattern else f" {used}")] = (
+            unfitting
+        )
+    given = None if table is None else matched_rows(table, intake.names(), root, summary)
+    if (
+        ppi is not None
+        and given is not None
+        and "ppi" in given
+        and (given["ppi"].dropna() != ppi).any()
+    ):
+        summary.notes.append(f"--ppi {ppi:g} replaces other resolutions in the metadata.")
+    from_paths = print_describer(intake.names(), root, used or None)
+    constants = {} if ppi is None else {"ppi": float(ppi)}
+    return Description(given, constants, from_paths, used, is_new_pattern=pattern is not None)
 
 
 def _patterns(store: Store) -> dict[str, str]:
@@ -150,7 +155,7 @@ def _patterns(store: Store) -> dict[str, str]:
 
 def _remember_pattern(intake: Intake, pattern: str | None) -> None:
     if pattern is not None:
-        patterns = _patterns(intake.store) | {intake.source: pattern, _LAST: pattern}
+        patterns = _patterns(intake.store) | {intake.terms.source: pattern, _LAST: pattern}
         write_document(intake.store, PATTERNS_FILE, patterns)
 
 

@@ -10,6 +10,7 @@ from fsdist.errors import FsdistError
 from fsdist.jobs.annotation import matched_rows
 from fsdist.jobs.ingest.describing import Description
 from fsdist.jobs.ingest.intake import Intake
+from fsdist.jobs.ingest.portions import Terms
 from fsdist.jobs.ingest.voxels import VOLUMES_AT_ONCE, Reading, store_volumes
 from fsdist.jobs.profiles import change_profile, remembered_profile
 from fsdist.locations import Location
@@ -92,12 +93,13 @@ def ingest_oct(
         layout = load_layout(scanner or remembered or BUILT_IN[DEFAULT_OPTICS])
         settings, listing = layout_of(layout), find_volumes(source, layout)
         profile, from_header = _profile(run.contents(target), scanner, remembered, listing, layout)
-        intake = Intake(run, target, listing, settings, restore, replace, in_place, prefix)
+        terms = Terms(listing.root, settings, restore, replace, in_place)
+        intake = Intake(run, target, listing, terms, prefix)
         if profile is not None:
             _require_one_scanner(intake, remembered, profile)
-        given = []
+        given = None
         if metadata is not None:
-            given = [matched_rows(metadata, intake.listed.tolist(), listing.root, intake.summary)]
+            given = matched_rows(metadata, intake.names(), listing.root, intake.summary)
         if from_header and profile != remembered:
             intake.summary.notes.append(_FROM_HEADER)
         reading = Reading(json.dumps(settings), profile, from_header)
@@ -114,8 +116,8 @@ def ingest_oct(
             alone_above=2**62 if in_place else FAN_OUT_BYTES,
             may_run_here=only_headers and target.is_local and len(listing.inputs) < _FEW_HEADERS,
         )
-        shapes = run.contents(target).ingested["shape"].dropna()
-        if profile is None and (shapes != shape_text(PAPER_SHAPE)).any():
+        shapes = (part.ingested["shape"].dropna() for part in run.contents(target).parts())
+        if profile is None and any((some != shape_text(PAPER_SHAPE)).any() for some in shapes):
             summary.notes.append(
                 "Only 200x200x512 volumes have a default scanner. `fsdist inspect` drafts a "
                 "profile for yours, which `fsdist screen --scanner` takes."
@@ -153,10 +155,11 @@ def _with_thresholds(profile: Scanner, remembered: Scanner | None) -> Scanner:
 
 def _require_one_scanner(intake: Intake, remembered: Scanner | None, profile: Scanner) -> None:
     """Keep a second source's profile from changing the verdicts on the first one's scans."""
-    others = intake.others()
-    if remembered is None:
-        others = others[others["shape"] == shape_text(PAPER_SHAPE)]
-    if len(others) and optics_of(profile) != optics_of(remembered or BUILT_IN["oct-finger"]):
+    if optics_of(profile) == optics_of(remembered or BUILT_IN[DEFAULT_OPTICS]):
+        return
+    # Without a profile, only volumes of the default shape have been given one.
+    shapes = (others["shape"] for others in intake.others())
+    if any(len(some) if remembered else (some == shape_text(PAPER_SHAPE)).any() for some in shapes):
         raise FsdistError(
             f"{intake.store.url} holds scans with another scanner profile. Use one store for each "
             "scanner, or first replace the profile of all with `fsdist screen --scanner`."
