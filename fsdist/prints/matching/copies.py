@@ -42,7 +42,7 @@ def difference(image: Floats, other: Floats, here: NDArray, there: NDArray) -> f
     """Return how far the prints differ where they overlap, as a share of their contrast.
 
     Both are `softened`. The paired minutiae give a first map, which the pixels then refine (Lucas
-    and Kanade, 1981). A change of brightness, contrast or gamma is no difference.
+    and Kanade, 1981). A change of brightness, contrast, gamma or sharpness is no difference.
     """
     zoom, shift = _similarity(here, there)
     spacing = max(1, round(math.sqrt(min(image.size, other.size) / _SAMPLES)))
@@ -57,7 +57,8 @@ def difference(image: Floats, other: Floats, here: NDArray, there: NDArray) -> f
         return np.inf
     places, ours = places[inside], ours[inside]
     affine = np.stack([np.ones(len(places)), x[inside] / 256, y[inside] / 256], axis=1)
-    tones = np.vander(ours, 4)
+    sharpness = ndimage.laplace(image)[inner, inner].ravel()[inside] / 255
+    tones = np.column_stack([np.vander(ours, 4), sharpness])
     fields = other, *np.gradient(other)
     for _ in range(_ROUNDS):
         seen, by_y, by_x = (
