@@ -123,7 +123,7 @@ UNUSABLE: dict[str, tuple[Callable[[_Bench], np.ndarray], tuple[str, ...]]] = {
     "out of focus": (lambda b: b.finger(ridge_blur_um=400), ("no_ridges",)),
     "one B-scan repeated": (lambda b: b.finger()[[100] * 200], ("stalled",)),
     "the same with noise": (lambda b: b.noisy(b.finger()[[100] * 200], 4), ("stalled",)),
-    "one A-scan repeated": (lambda b: b.finger()[:, [100] * 200], ("stalled",)),
+    "one A-scan repeated": (lambda b: b.finger()[:, [100] * 200], ("stalled", "no_finger")),
     "too deep": (_too_deep, ("too_deep",)),
     "sideways jumps": (_jumps, ("shaken",)),
     "alternate B-scans mirrored": (_mirrored, ("scrambled",)),

@@ -15,6 +15,7 @@ _RANGES = {
     "min_clearance_um": (-math.inf, math.inf),
     "min_usable_share": (0.02, 1.0),
     "min_usable_area_mm2": (1.0, math.inf),
+    "max_unusable_area_mm2": (0.1, math.inf),
     "min_clarity": (0.0, 1.0),
     "min_unbroken_area_mm2": (1.0, math.inf),
     "max_stalled_share": (0.01, 0.9),

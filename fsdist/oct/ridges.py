@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fsdist.oct.compiled import kernel, step
 from fsdist.oct.filters import Map, MaskedBlur, blur, filtered, resampling
 
 PERIODS_UM = (270, 850)  # of human ridges, from a child's to those next to the joint
-USABLE_CLARITY = 0.14  # noise and other tissues stay under it, and smudged real prints reach it
 PATCH_UM = 660
 
 _PIXEL_UM = 95  # three to the shortest period
@@ -30,7 +30,7 @@ _SPREAD = 0.17  # of the period, to either side
 # What these count against a wave is just enough to cancel the best that chance gives: in the
 # streaks of a random profile drawn out along y, and in bumps of the ridges' size.
 _OTHER_PERIODS, _OTHER_DIRECTIONS = 1.75, 0.2
-_POOLING = np.array([[1, 1, 0.5, 0.5], [0.5, 0.5, 1, 1]], np.float32)  # the cues' say, by layer
+_OTHER_LAYER = 0.5  # the say of its cues in the choice of a layer's wave
 _RUN_ON = 1.2  # in patches: the deviation over which clarity is averaged
 _COVERED = 0.4  # of a patch's window
 
@@ -41,6 +41,7 @@ _STEPS = 11
 _Y, _X = (each.ravel() for each in np.mgrid[-_STEPS : _STEPS + 1, : _STEPS + 1])
 _RADIUS = np.hypot(_Y, _X) + 1e-9
 _HALF = np.where(_X, 1, 0.5).astype(np.float32)
+_FREQUENCY = (_RADIUS * _STEP * _HALF).astype(np.float32)
 _HUMAN = np.flatnonzero(
     (_RADIUS * _STEP * PERIODS_UM[0] < 1) & (_RADIUS * _STEP * PERIODS_UM[1] > 1)
 )
@@ -66,33 +67,72 @@ def find_ridges(cues: Map, field_um: tuple[float, float]) -> Ridges:
     cover = filtered(inside, y_weights, x_weights)
     variance = filtered(waves * waves, y_weights, x_weights)
 
-    spectra = y_waves @ (waves @ x_waves).view(np.complex64)
-    power = np.abs(spectra).reshape(4, len(y_weights), -1, len(x_weights), _STEPS + 1)
-    power = np.square(power.transpose(0, 1, 3, 2, 4), order="C").reshape(4, -1, _HALF.size)
-    total = (power @ _HALF).reshape(cover.shape) + cover / 2 + 1e-6
-    total[::2] *= 1 + (variance[::2] * (_FAINT_UM / _HIGHEST_UM) ** 2) ** 2
-    scale = ((cover > _COVERED) / total).reshape(4, -1)
-
-    # The inner layer may have two rows of papillae to each outer ridge, so each has its own wave.
-    power *= scale[..., None]
-    pooled = (_POOLING @ power.reshape(4, -1)).reshape(2, *power.shape[1:])
-    wave = pooled[..., _HUMAN].argmax(axis=2)
-    votes, within = _votes()
-    clarity = np.maximum(power.swapaxes(0, 1) @ votes[wave].transpose(1, 2, 0), 0).T
-    # One cue alone can show a wave by chance, so it counts for half without a second.
-    own = np.stack([clarity[0, :2].max(axis=0), clarity[1, 2:].max(axis=0)])
-    second = np.minimum(own, np.sort(clarity, axis=1)[:, 2])
-    by_layer = ((own + second) / 2).reshape(2, *cover.shape[1:])
-
-    better = own.argmax(axis=0), np.arange(own.shape[1])
-    peak = (pooled[better] * within[wave[better]]) ** 2
-    period = (peak.sum(axis=1) + 1e-12) / (peak @ (_RADIUS * _STEP) + 1e-15)
-
+    spectra = (y_waves @ (waves @ x_waves).view(np.complex64)).view(np.float32)
+    spectra = spectra.reshape(4, len(y_weights), -1, len(x_weights), 2 * (_STEPS + 1))
+    found = np.empty((5, *cover.shape[1:]), np.float32)
+    _judge_patches(spectra, cover, variance, *_votes(), found)
     # Ridges run on into the next patch.
-    weight = cover[::2] * (cover[::2] > _COVERED)
-    sums, weights = blur(np.stack([by_layer * weight, weight]), _RUN_ON)
-    outer, inner = np.where(weight > 0, sums / (weights + 1e-9), np.float32(np.nan))
-    return Ridges(outer, inner, period.reshape(outer.shape))
+    smooth = blur(found[:4], _RUN_ON)
+    outer, inner = np.where(found[2:4] > 0, smooth[:2] / (smooth[2:] + 1e-9), np.float32(np.nan))
+    return Ridges(outer, inner, found[4])
+
+
+@kernel
+def _judge_patches(
+    spectra: Map, cover: Map, variance: Map, votes: Map, within: Map, found: Map
+) -> None:
+    """Find each layer's clarity times its cover, that cover, and the period in the clearer."""
+    shares, pooled = np.empty((4, len(_HALF)), np.float32), np.empty(len(_HALF), np.float32)
+    clarity = np.empty(4, np.float32)
+    for y in range(cover.shape[1]):
+        for x in range(cover.shape[2]):
+            for cue in range(4):
+                for k_y in range(2 * _STEPS + 1):
+                    for k_x in range(_STEPS + 1):
+                        real = spectra[cue, y, k_y, x, 2 * k_x]
+                        imaginary = spectra[cue, y, k_y, x, 2 * k_x + 1]
+                        shares[cue, k_y * (_STEPS + 1) + k_x] = real * real + imaginary * imaginary
+                total = _dot(shares[cue], _HALF) + cover[cue, y, x] / 2 + 1e-6
+                if cue % 2 == 0:
+                    total *= 1 + (variance[cue, y, x] * (_FAINT_UM / _HIGHEST_UM) ** 2) ** 2
+                scale = np.float32((cover[cue, y, x] > _COVERED) / total)
+                for k in range(len(_HALF)):
+                    shares[cue, k] *= scale
+
+            # There may be two rows of papillae to each outer ridge, so each layer has its own wave.
+            clearest = -1.0
+            for layer in range(2):
+                own, other = 2 * layer, 2 - 2 * layer
+                for k in range(len(_HALF)):
+                    pooled[k] = shares[own, k] + shares[own + 1, k]
+                    pooled[k] += np.float32(_OTHER_LAYER) * (
+                        shares[other, k] + shares[other + 1, k]
+                    )
+                wave = 0
+                for index in range(len(_HUMAN)):
+                    wave = index if pooled[_HUMAN[index]] > pooled[_HUMAN[wave]] else wave
+                for cue in range(4):
+                    clarity[cue] = max(_dot(shares[cue], votes[wave]), 0)
+                # One cue alone can show a wave by chance, so it counts for half without a second.
+                first = max(clarity[own], clarity[own + 1])
+                second = max(
+                    min(clarity[own], clarity[own + 1]), clarity[other], clarity[other + 1]
+                )
+                weight = found[2 + layer, y, x] = cover[own, y, x] * (cover[own, y, x] > _COVERED)
+                found[layer, y, x] = (first + min(first, second)) / 2 * weight
+                if first > clearest:
+                    for k in range(len(_HALF)):
+                        pooled[k] *= pooled[k] * within[wave, k]
+                    period = _dot(pooled, _HALF) / (_dot(pooled, _FREQUENCY) + 1e-30)
+                    clearest, found[4, y, x] = first, period
+
+
+@step
+def _dot(first: Map, second: Map) -> float:
+    total = np.float32(0)
+    for index in range(len(first)):
+        total += first[index] * second[index]
+    return float(total)
 
 
 def _waves(cues: Map, field_um: tuple[float, float]) -> tuple[Map, Map]:
@@ -138,4 +178,4 @@ def _votes() -> tuple[Map, Map]:
     direction = across <= np.maximum(1.5, _RADIUS * np.sin(_BEND))
     period = np.abs(_RADIUS - radius) <= np.maximum(1.5, _SPREAD * radius)
     votes = np.where(direction, np.where(period, 1, -_OTHER_PERIODS), -_OTHER_DIRECTIONS * period)
-    return (votes * _HALF).astype(np.float32), (direction * period * _HALF).astype(np.float32)
+    return (votes * _HALF).astype(np.float32), (direction * period).astype(np.float32)

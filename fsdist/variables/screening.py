@@ -3,6 +3,8 @@
 from fsdist.variables.defects import DEFECTS
 from fsdist.variables.variable import Variable
 
+USABLE_CLARITY = 0.14  # noise and other tissues stay under it, and smudged real prints reach it
+
 _VERDICT = [
     Variable(
         "quality",
@@ -15,6 +17,7 @@ _VERDICT = [
 
 _RIDGES = [
     Variable("usable_area_mm2", "Usable area", "Skin with two layers and clear ridges", "mm²"),
+    Variable("unusable_area_mm2", "Unusable area", "The rest of the field", "mm²"),
     Variable("usable_share", "Usable share", "The usable area as a share of the field"),
     Variable(
         "unbroken_area_mm2",
@@ -53,12 +56,14 @@ _SETUP = [
     Variable(
         "depth_structure",
         "Depth structure",
-        "How much of the change in brightness lies along z, from 0 to 1; low with wrong axes",
+        "How much of the change in brightness lies along z, from 0 to 1; low with wrong axes. "
+        "Missing in a scan with ridges",
     ),
     Variable(
         "grey_skew",
         "Grey skew",
-        "Near 1 if most of the volume is dark, and near -1 if its grey scale is inverted",
+        "Near 1 if most of the volume is dark, and near -1 if its grey scale is inverted. "
+        "Missing in a scan with ridges",
     ),
 ]
 

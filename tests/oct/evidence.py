@@ -8,6 +8,7 @@ GOOD_EVIDENCE = {
     "clearance_um": 300.0,
     "usable_share": 0.95,
     "usable_area_mm2": 15.0,
+    "unusable_area_mm2": 1.0,
     "unbroken_area_mm2": 15.0,
     "clarity": 0.7,
     "ridge_period_um": 480.0,

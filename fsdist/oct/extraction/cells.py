@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from fsdist import compiling
 from fsdist.oct.compiled import Grey, Indices, kernel
-from fsdist.oct.prefetching import CACHE_LINE, prefetch
 from fsdist.oct.filters import Map
+from fsdist.oct.prefetching import CACHE_LINE, prefetch
 
 _VECTOR = 32  # a loop over a multiple of this has no slow remainder
 # A search packs a score and its place into one number, so that it needs no branch.

@@ -17,12 +17,14 @@ _SPECKLE_SIGMA = 0.85
 _GLASS_SIGMA = 1.0  # pressed valleys are thin lines, which this widens
 _BACKGROUND_SIGMA = 4.5
 _CONTRAST_SIGMA = 5.5
+_SURROUNDINGS_SIGMA = 20
 _DIRECTION_SIGMA = 4
 _RIDGE_REACH = 3
 
+_OF_SURROUNDINGS = (0.08, 0.25)  # shares of their power, between which ridges fade out
 _FLAT_UM = 4  # relief below this is mostly noise
 _GREY_LEVELS_A_DEVIATION = 70
-_FADING = (0.06, 0.11)  # clarities; noise stays under the first, and a core is over the second
+_FADING = (0.07, 0.13)  # clarities; noise stays under the first, and a core is over the second
 
 
 class Cue(NamedTuple):
@@ -47,6 +49,7 @@ class Canvas:
         self._scale = 1 / (share + 1e-6)
         self.skin: Mask = share > 0.5
         self._background = MaskedBlur(self.skin, _BACKGROUND_SIGMA)
+        self._around = MaskedBlur(self.skin, _SURROUNDINGS_SIGMA)
         self.nearby = MaskedBlur(self.skin, _CONTRAST_SIGMA)
 
     def image(self, cells: np.ndarray) -> Map:
@@ -78,7 +81,11 @@ class Canvas:
             blur(along_x**2 - along_y**2, _DIRECTION_SIGMA),
             blur(2 * along_x * along_y, _DIRECTION_SIGMA),
         )
-        return np.where(self.skin, image / np.sqrt(self.nearby(image**2) + 1e-9), 0)
+        power = self.nearby(image**2) + 1e-9
+        # Next to ridges, what is far fainter than they are is noise, and is not raised.
+        faint, clear = _OF_SURROUNDINGS
+        kept = np.clip((power / (self._around(power) + 1e-9) - faint) / (clear - faint), 0, 1)
+        return np.where(self.skin, image * kept / np.sqrt(power), 0)
 
 
 def inner_ridges(canvas: Canvas, height_um: Map, brightness: Map) -> Map:

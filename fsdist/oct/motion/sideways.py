@@ -5,19 +5,21 @@ jump is a pair of B-scans that match far better at another shift than their neig
 along y matches at no shift, and shows as a pair that differs far more than its neighbours.
 """
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from fsdist.oct.compiled import kernel
-from fsdist.oct.filters import Map, resampling, smoothing
+from fsdist.oct.compiled import Indices, kernel, step, uint
+from fsdist.oct.filters import Map, resampling
 from fsdist.oct.layers.ascans import SIDE
+from fsdist.oct.motion.rows import Rows
 
 _USUAL_PERIOD_UM = 480
 _SHAPE_UM = 200  # a blur of this deviation along x keeps the finger's shape, and little of ridges
 _SPECKLE_UM = 35  # the same that keeps the ridges, and less of the speckle
-_NEARBY_UM = 500  # the deviation over which the usual change of a place is taken
+_STILLEST = 0.05  # of its size: the least change that a cue is credited with
 _FARTHEST_UM = 1000
 _LEAST_WIDTH_UM = 1000  # two ridges; on less skin, any shift may match
 _LEAST_WIDTH = 0.3  # of the widest B-scan; at the ends of the finger, its outline changes fast
@@ -33,6 +35,9 @@ _LEAST_BREAK = 0.05  # a crease along x does this much
 _FAR_GAIN = 0.3  # more for the farthest shift, which may only have left a flaw at the edge out
 _NOISE = 0.7  # B-scans that match no better than this at any shift hold no pattern
 _LASTING = 0.5  # of a sudden mismatch must remain one B-scan further out on each side
+_UNEVEN = 1.4  # times the mean of the pairs around; with less, no jump would be found
+_RESTLESS_MISMATCH = 0.35  # on average; with more, every B-scan may have jumped
+_NEAR = ((1, -1), (1, 0), (1, 1), (2, 0), (3, 0))  # how many B-scans on, and at what shift
 _ENDS = 6  # B-scans
 _RESTLESS = 4  # shifts
 _EXPLAINED = 0.1  # a change of drift that explains less of the mismatch is noise, and fades out
@@ -50,89 +55,62 @@ class Sideways(NamedTuple):
     continuity: float  # how well B-scans match, against columns and B-scans further apart
 
 
-def find_sideways(cues: Map, row_um: float, column_um: float) -> Sideways:
-    """Follow the patterns in maps with axes (B-scan, cue, column), which are NaN off the skin."""
-    known = cues == cues
-    widths = np.count_nonzero(known[:, 0], axis=1)
+def find_sideways(bscans: Rows, row_um: float, column_um: float) -> Sideways:
+    """Follow the patterns of the B-scans that show enough skin."""
+    count, _, columns = bscans.patterns.shape
+    widths = bscans.skin @ np.ones(columns, np.float32)
     least = max(_LEAST_WIDTH * widths.max(initial=0), _LEAST_WIDTH_UM / column_um, 8)
     rows = np.flatnonzero(widths >= least)
+    shifts = jumps = np.zeros(count, np.float32)
+    if len(rows) <= 2 * _AROUND + 3:
+        return Sideways(shifts, jumps, np.nan, np.nan)
+
+    farthest = min(round(_FARTHEST_UM / column_um), columns // 3)
+    blur = resampling(columns, columns, _SHAPE_UM / column_um).T
+    shapes = (bscans.patterns.reshape(-1, columns) @ blur).reshape(bscans.patterns.shape)
+    patterns = np.empty((len(rows), shapes.shape[1], columns + farthest), np.float32)
+    beside = min(math.exp(-0.5 * (column_um / _SPECKLE_UM) ** 2), 0.5)
+    along_x = _weigh(*bscans[:2], shapes, bscans.skin @ blur, rows, beside, patterns)
+    patterns = patterns.reshape(len(rows), -1)
+
+    near = np.empty((len(_NEAR) + 1, len(rows) - 1), np.float32)
+    span = max(1, round(_SLIDE_UM / row_um))
+    slide, mean, in_bands, uneven = _survey(patterns, rows, span, near)
+    if uneven or mean > _RESTLESS_MISMATCH:
+        shifts, jumps = np.zeros((2, count), np.float32)
+        shifts[rows[1:]], jumps[rows[1:]] = _search(
+            patterns, near, rows, farthest, row_um, column_um
+        )
+    # Ridges along x move on between B-scans that lie far apart.
+    allowed = math.cos(2 * math.pi * min(row_um / _USUAL_PERIOD_UM, 0.2))
+    of_speckle = 2 * beside / (1 + 2 * beside**2)  # what smoothing it gives by itself
+    of_skin = max(along_x - of_speckle, 0) / (1 - of_speckle)
+    against_x = (1 - mean + _SLACK) / (of_skin * allowed + _SLACK)
+    return Sideways(shifts, jumps, slide * column_um, max(min(against_x, in_bands, 1), 0))
+
+
+def _search(
+    patterns: Map, near: Map, rows: Indices, farthest: int, row_um: float, column_um: float
+) -> tuple[Map, Map]:
+    """Return the shift and the jump between each B-scan and the next."""
+    _, to_next, _, _, to_fourth, strength = near
+    mismatch = np.empty((len(strength), 2 * farthest + 1), np.float32)
+    _mismatches(patterns, farthest, mismatch)
     # Across B-scans that are left out, the pattern has moved on by itself.
     adjacent = np.diff(rows) == 1
-    shifts, breaks = np.zeros((2, len(cues)), np.float32)
-    if adjacent.sum() <= 2 * _AROUND + 2:
-        return Sideways(shifts, breaks, np.nan, np.nan)
-    farthest = min(round(_FARTHEST_UM / column_um), cues.shape[2] // 3)
-    patterns, along_x = _patterns(cues[rows], known[rows], row_um, column_um, farthest)
-    mismatch = _mismatches(patterns, 1, farthest)
-    # Where the pattern is stronger than usual, so is its change.
-    strength = np.maximum(mismatch.mean(axis=1), 1)
-    mismatch /= strength[:, None]
-    to_next = mismatch[:, farthest]
-    shifts[rows[1:]] = _sudden_shifts(mismatch) * adjacent * column_um
-    breaks[rows[2:-1]] = (
-        _breaks(to_next, _mismatches(patterns, 3, 0)[:, 0] / strength[1:-1]) * adjacent[1:-1]
-    )
-
+    shifts = _sudden_shifts(mismatch / strength[:, None]) * adjacent * column_um
+    breaks = np.pad(_breaks(to_next[1:-1], to_fourth[:-2]), 1) * adjacent
     # A band whose layers were misplaced differs at both its ends.
-    misplaced = np.flatnonzero(breaks[:-SIDE:SIDE] * breaks[SIDE::SIDE])
-    breaks[SIDE * misplaced] = breaks[SIDE * misplaced + SIDE] = 0
+    misplaced = np.flatnonzero(breaks[:-SIDE] * breaks[SIDE:] * (rows[1:-SIDE] % SIDE == 0))
+    breaks[misplaced] = breaks[misplaced + SIDE] = 0
+
     jerk = np.ones(min(2 * max(SIDE, round(_JERK_UM / row_um)) + 1, len(shifts)))
     shifted, broken = (np.abs(np.convolve(each, jerk, "same")) for each in (shifts, breaks))
     # One B-scan or band out of place does no harm, but many do.
     restless = np.count_nonzero(shifts) > _RESTLESS
     jumps = np.maximum(np.maximum(shifted, restless * np.abs(shifts)), broken)
-    jumps *= (shifts != 0) | (breaks != 0)
-    jumps[: rows[_ENDS]] = jumps[rows[-_ENDS] :] = 0  # these part no skin from the rest
-
-    # Ridges along x move on between B-scans that lie far apart.
-    allowed = np.cos(2 * np.pi * min(row_um / _USUAL_PERIOD_UM, 0.2))
-    # The B-scans of a band were read along one guide, which makes them more alike.
-    first = rows[:-2] % SIDE == 0
-    near, further = to_next[:-1] @ first, _mismatches(patterns, 2, 0)[:, 0] / strength[:-1] @ first
-    continuity = min(
-        (1 - to_next[adjacent].mean() + _SLACK) / (max(along_x, 0) * allowed + _SLACK),
-        (further + _SLACK * first.sum()) / (near + _SLACK * first.sum() + 1e-9),
-    )
-    around = mismatch[:, farthest - 1 : farthest + 2] * adjacent[:, None]
-    slide = _largest_slide(around, max(1, round(_SLIDE_UM / row_um))) * column_um
-    return Sideways(shifts, jumps, slide, float(np.clip(continuity, 0, 1)))
-
-
-def _patterns(
-    cues: Map, known: np.ndarray, row_um: float, column_um: float, gap: int
-) -> tuple[Map, float]:
-    """Put each B-scan's cues end to end, with NaN between. Also return next columns' correlation.
-
-    Each place in each cue is divided by its usual change from one B-scan to the next, so that
-    noisy ones count for little.
-    """
-    rows, _, columns = cues.shape
-    weight = known.astype(np.float32).reshape(-1, columns)
-    waves = np.where(known, cues, 0).reshape(-1, columns)
-    down, up = smoothing(columns, _SHAPE_UM / column_um)
-    waves = (waves - waves @ down.T / (weight @ down.T + 1e-9) @ up.T) * weight
-    waves = waves @ resampling(columns, columns, _SPECKLE_UM / column_um).T * weight
-
-    waves, weight = waves.reshape(cues.shape), weight.reshape(cues.shape)
-    both = weight[1:] * weight[:-1]
-    down_y, up_y = smoothing(rows - 1, _NEARBY_UM / row_um)
-    change, count = (
-        (down_y @ each.reshape(rows - 1, -1)).reshape(len(down_y), -1, columns) @ down.T
-        for each in (np.abs(waves[1:] - waves[:-1]) * both, both)
-    )
-    typical = change.sum(axis=(0, 2), keepdims=True) / count.sum(axis=(0, 2), keepdims=True)
-    scale = (count + 0.01) / (change + typical * (0.2 * count + 0.01) + 1e-30) @ up.T
-    scale = (up_y @ scale.reshape(len(scale), -1)).reshape(both.shape)
-    waves[1:] *= scale
-    waves[0] *= scale[0]
-
-    total = weight.sum()
-    limit = _CLIP * np.abs(waves).sum(axis=(0, 2), keepdims=True) * cues.shape[1] / total
-    flat = np.clip(waves, -limit, limit, out=waves).ravel()
-    power = flat @ flat + 1e-9
-    patterns = np.full((*cues.shape[:2], columns + gap), np.nan, np.float32)
-    np.multiply(waves, np.sqrt(total / (2 * power)), out=patterns[..., :columns], where=known)
-    return patterns.reshape(rows, -1), float(flat[1:] @ flat[:-1] / power)
+    jumps[:_ENDS] = jumps[-_ENDS:] = 0  # these part no skin from the rest
+    return shifts, jumps * ((shifts != 0) | (breaks != 0))
 
 
 def _sudden_shifts(mismatch: Map) -> Map:
@@ -154,7 +132,6 @@ def _sudden_shifts(mismatch: Map) -> Map:
 
 def _breaks(to_next: Map, to_fourth: Map) -> Map:
     """Return in µm the move that would explain each sudden mismatch that lasts."""
-    to_next = to_next[1:-1]
     usual = _nearby(to_next, _HIGH_RANK)
     # One odd B-scan differs from both its neighbours, but they agree with each other.
     lasts = to_fourth - _nearby(to_fourth, _AROUND) > _LASTING * (to_next - usual)
@@ -183,37 +160,136 @@ def _finer(count: int) -> Map:
     return (weights / weights.sum(axis=0)).astype(np.float32)
 
 
-def _largest_slide(around: Map, span: int) -> float:
-    """Return how much further the pattern drifts in `span` B-scans than in the `span` before.
+@kernel
+def _weigh(
+    cues: Map, skin: Map, shapes: Map, cover: Map, rows: Indices, beside: float, out: Map
+) -> float:
+    """Keep each cue's ridges, and divide them by their usual change from one B-scan to the next.
 
-    The drift is the vertex of the parabola through the mismatches at shifts of -1, 0 and 1.
+    So a noisy cue counts for little. `out` gets NaN off the skin and in its spare columns.
+    Returns the correlation of neighbouring columns.
     """
-    if len(around) <= 2 * span:
-        return np.nan
-    sums = np.cumsum(around, axis=0)
-    left, here, right = (sums[span:] - sums[:-span]).T
-    bend = np.maximum(left + right - 2 * here, 0.1 * here + 1e-9)
-    drift = (left - right) / (2 * bend)
-    before, after = drift[:-span], drift[span:]
-    # Ridges that run nearly along x drift fast, and a slight bend changes that pace by much.
-    change = np.maximum(np.abs(after - before) - np.minimum(np.abs(before), np.abs(after)), 0)
-    firmness = bend / (2 * here + _LEAST_CHANGE * span)
-    explained = change**2 * np.minimum(firmness[span:], firmness[:-span])
-    return float(span * np.max(change * np.minimum(explained / _EXPLAINED, 1)))
+    columns, side = cues.shape[2], np.float32(beside)
+    line, nothing = np.zeros(columns + 2, np.float32), np.float32(0)
+    count = power = product = 0.0
+    for cue in range(cues.shape[1]):
+        size = change = area = np.float32(1e-30)
+        for row in range(len(rows)):
+            y, before = rows[row], max(row - 1, 0)
+            for x in range(columns):
+                wave = cues[y, cue, x] - shapes[y, cue, x] / cover[y, x]
+                line[x + 1] = wave if skin[y, x] else nothing
+            for x in range(columns):
+                out[row, cue, x] = (line[x + 1] + side * (line[x] + line[x + 2])) * skin[y, x]
+            for x in range(columns):
+                size, area = size + abs(out[row, cue, x]), area + skin[y, x]
+                both = skin[y, x] * skin[rows[before], x]
+                change += abs(out[row, cue, x] - out[before, cue, x]) * both
+        scale = area / (change + np.float32(_STILLEST) * size)
+        limit = np.float32(_CLIP) * size / area
+        for row in range(len(rows)):
+            squares = products = nothing
+            for x in range(columns):
+                out[row, cue, x] = min(max(out[row, cue, x], -limit), limit) * scale
+            for x in range(columns - 1):
+                squares += out[row, cue, x] * out[row, cue, x]
+                products += out[row, cue, x] * out[row, cue, x + 1]
+            power, product = power + squares, product + products
+        count += area
+    scale = np.float32(np.sqrt(count / (2 * power + 1e-9)))
+    for row in range(len(rows)):
+        for cue in range(cues.shape[1]):
+            for x in range(columns):
+                on_skin = skin[rows[row], x]
+                out[row, cue, x] = out[row, cue, x] * scale if on_skin else np.float32(np.nan)
+            for x in range(out.shape[2] - columns):
+                out[row, cue, uint(columns + x)] = np.nan
+    return product / (power + 1e-9)
 
 
 @kernel
-def _mismatches(patterns: Map, apart: int, farthest: int) -> Map:
-    """Return the mean squared difference of each row from a later one, at each shift of that."""
-    rows, length = patterns.shape
-    found = np.empty((rows - apart, 2 * farthest + 1), np.float32)
-    for y in range(rows - apart):
+def _survey(patterns: Map, rows: Indices, span: int, near: Map) -> tuple[float, float, float, bool]:
+    """Fill `near` with each B-scan's mismatches of `_NEAR`, and last with its pattern's strength.
+
+    Returns the largest slide in columns, the mean mismatch with the next B-scan, that with the
+    next but one as a multiple of it, and whether any stands out enough for a search.
+    """
+    pairs = len(rows) - 1
+    total = adjacent = to_next = to_third = 0.0
+    for y in range(pairs):
+        # Where the pattern is stronger than usual, so is its change.
+        strength = near[-1, y] = max(_power(patterns[y]) + _power(patterns[y + 1]), 1)
+        for index in range(len(_NEAR)):
+            apart, shift = _NEAR[index]
+            near[index, y] = (
+                _mismatch(patterns[y], patterns[min(y + apart, pairs)], shift) / strength
+            )
+        if rows[y + 1] - rows[y] == 1:
+            total, adjacent = total + near[1, y], adjacent + 1
+        # The B-scans of a band were read along one guide, which makes them more alike.
+        if rows[y] % SIDE == 0:
+            to_next, to_third = to_next + near[1, y] + _SLACK, to_third + near[3, y] + _SLACK
+    slide, uneven = 0.0, False
+    for y in range(pairs):
+        first = min(max(y - _AROUND, 0), pairs - 2 * _AROUND - 1)
+        usual = _mean(near[1, first : first + 2 * _AROUND + 1])
+        uneven |= near[1, y] > _UNEVEN * usual + _LEAST_CHANGE
+        if span <= y < pairs - span and rows[y + span] - rows[y - span] == 2 * span:
+            slide = max(slide, span * _change_of_drift(near, y, span))
+    return slide, total / adjacent if adjacent else 1, (to_third + 1e-9) / (to_next + 1e-9), uneven
+
+
+@step
+def _change_of_drift(near: Map, y: int, span: int) -> float:
+    """Compare the drift in the `span` B-scans from `y` with that in those before."""
+    before, firm_before = _drift(near, y - span, y)
+    after, firm_after = _drift(near, y, y + span)
+    # Ridges that run nearly along x drift fast, and a slight bend changes that pace by much.
+    change = max(abs(after - before) - min(abs(before), abs(after)), 0.0)
+    return change * min(change**2 * min(firm_before, firm_after) / _EXPLAINED, 1.0)
+
+
+@step
+def _drift(near: Map, start: int, stop: int) -> tuple[float, float]:
+    """Return the vertex of the parabola through the mismatches, and its curvature against them."""
+    left, right = _mean(near[0, start:stop]), _mean(near[2, start:stop])
+    here = _mean(near[1, start:stop])
+    bend = max(left + right - 2 * here, 0.1 * here + 1e-9)
+    return (left - right) / (2 * bend), bend / (2 * here + _LEAST_CHANGE)
+
+
+@kernel
+def _mismatches(patterns: Map, farthest: int, out: Map) -> None:
+    for y in range(len(out)):
         for shift in range(-farthest, farthest + 1):
-            total = count = np.float32(0)
-            here, there = np.uintp(max(-shift, 0)), np.uintp(max(shift, 0))
-            for x in range(length - farthest):
-                off = patterns[y, here + np.uintp(x)] - patterns[y + apart, there + np.uintp(x)]
-                total += off * off if off == off else np.float32(0)
-                count += np.float32(off == off)
-            found[y, shift + farthest] = total / count if count else 1
-    return found
+            out[y, shift + farthest] = _mismatch(patterns[y], patterns[y + 1], shift)
+
+
+@step
+def _mismatch(first: Map, second: Map, shift: int) -> float:
+    """Return the mean squared difference where both are known, with the second shifted back."""
+    total = count = np.float32(0)
+    here, there = uint(max(-shift, 0)), uint(max(shift, 0))
+    for x in range(len(first) - abs(shift)):
+        off = first[here + uint(x)] - second[there + uint(x)]
+        total += off * off if off == off else np.float32(0)
+        count += np.float32(off == off)
+    return float(total / count) if count else 1.0
+
+
+@step
+def _power(pattern: Map) -> float:
+    total = count = np.float32(0)
+    for x in range(len(pattern)):
+        known = pattern[x] == pattern[x]
+        total += pattern[x] * pattern[x] if known else np.float32(0)
+        count += np.float32(known)
+    return float(total / count)
+
+
+@step
+def _mean(values: Map) -> float:
+    total = 0.0
+    for index in range(len(values)):
+        total += values[index]
+    return total / len(values)

@@ -4,28 +4,29 @@ from itertools import product
 
 import numpy as np
 
-from fsdist.oct.filters import Map, median, quantile
+from fsdist.oct.compiled import kernel
+from fsdist.oct.filters import Map, blur, median, quantile
 from fsdist.oct.layers.ascans import SIDE
 from fsdist.oct.layers.surfaces import Layers
 from fsdist.oct.quality import paper
 from fsdist.oct.quality.bscans import check_bscans
 from fsdist.oct.quality.coverage import sudden_loss
-from fsdist.oct.quality.setup import setup_evidence
+from fsdist.oct.quality.setup import layer_contrasts, setup_evidence
 from fsdist.oct.quality.steadiness import measure_steadiness
 from fsdist.oct.quality.traces import Traces, probe_columns
 from fsdist.oct.quality.usable import measure_ridges
 from fsdist.oct.tiles import tile_slices
-from fsdist.profile.scanner import Scanner
+from fsdist.profile.scanner import Scanner, VoxelSize
 
 METHOD_VERSION = 2
 
 COVERED = 0.95  # of a tile, or of the best tile's cover where none is whole
 _NEAREST = 0.005  # the share of the skin that may be strays
+_EDGE_UM, _INSIDE = 200, 0.9  # a blur's deviation, and the share of skin that it must see
 _ZERO_DELAY_UM = 30  # the scanner's own bright line at z = 0
 _LEAST_LOSS = 0.5  # from which `lift_row` is given
 _DERMIS_IN_VIEW_UM = 50  # with less, the inner layer cannot be told from the volume's end
 _THICK_SKIN_UM = 700  # an inner layer that is missing so near the end may lie beyond it
-_TISSUES = np.array([0.4, 0.5, 0.6, 0.7, 1.1, 1.15, 1.2, 1.25])  # in thicknesses of the epidermis
 
 
 def score_layers(layers: Layers, traces: Traces, scanner: Scanner) -> dict[str, float | np.ndarray]:
@@ -34,36 +35,53 @@ def score_layers(layers: Layers, traces: Traces, scanner: Scanner) -> dict[str, 
     field_um = (len(outer) * SIDE * voxel.y, outer.shape[1] * SIDE * voxel.x)
     end = traces.probes.shape[2]
     skin, layered = outer == outer, layers.inner_depth < end - _DERMIS_IN_VIEW_UM / voxel.z
+    inner = np.where(layered, layers.inner_depth, np.float32(np.nan))
     cut_off = ~layered & (outer > end - _THICK_SKIN_UM / voxel.z)
 
     bscans = check_bscans(traces, skin, voxel.y)
-    blank = bscans.blank.reshape(-1, SIDE)
-    whole = np.flatnonzero(~blank.any(axis=1))
+    blank = bscans.blank.reshape(-1, SIDE).any(axis=1)
+    whole = np.flatnonzero(~blank)
     loss, band = sudden_loss(outer[whole], glass[whole], voxel)
-    steady = measure_steadiness(outer, glass, traces.cues, bscans, voxel)
-    air = median(traces.surface[:, 0])
-    cues = _ridge_cues(layers, traces, layered, steady.moved_um, voxel.z)
-    cues[1::2] -= air
-    cues[:, blank.any(axis=1)] = np.nan
+    steady = measure_steadiness(layers, traces, bscans.blank, voxel)
+
+    cues = np.empty((4, *outer.shape), np.float32)
+    moved = np.where(blank | bscans.stalled, np.float32(np.nan), steady.moved_um)
+    _fill_cues(
+        outer - layers.outer_surface,
+        inner - layers.inner_surface,
+        traces.cues,
+        moved,
+        voxel.z,
+        bscans.air,
+        cues,
+    )
+    ridges = measure_ridges(cues, steady.jumps_um, field_um)
+
     probed = np.s_[:, probe_columns(outer.shape[1])]
-    top, bottom = np.fmin(outer, glass) + 0 * outer, np.fmax(outer, layers.inner_depth)
+    top = np.minimum(outer[probed], np.fmin(outer[probed], glass[probed]))
+    order, contrast = layer_contrasts(
+        traces.probes, top, outer[probed], inner[probed], bscans.air, voxel.z
+    )
+    setup = {"depth_order": order, "depth_structure": np.nan, "grey_skew": np.nan}
+    if not (ridges["usable_share"] and order > 0):
+        setup |= setup_evidence(traces.probes, voxel.z, has_skin=order == order)
+    skin_area, dead_zone_um = np.count_nonzero(skin), max(scanner.dead_zone_um, _ZERO_DELAY_UM)
     return {
         **paper_scores(outer, layers.outer_surface, scanner),
-        **measure_ridges(cues, bscans.stalled, steady.jumps_um, field_um),
+        **ridges,
         **steady.evidence,
-        **setup_evidence(traces.probes, top[probed], bottom[probed], voxel.z),
+        **setup,
         "field_mm": min(field_um) / 1000,
         "skin_share": _share(skin, skin.size),
-        "inner_share": _share(layered, np.count_nonzero(skin)),
-        "cut_off_share": _share(cut_off, np.count_nonzero(skin)),
-        "blank_bscans": float(blank.sum()),
-        "blank_share": _share(blank, blank.size),
+        "inner_share": _share(layered, skin_area),
+        "cut_off_share": _share(cut_off, skin_area),
+        "blank_bscans": float(np.count_nonzero(bscans.blank)),
+        "blank_share": _share(bscans.blank, len(bscans.blank)),
         "stalled_share": _share(bscans.stalled, len(outer)),
         "skin_loss": loss,
         "lift_row": float(SIDE * whole[band]) if loss >= _LEAST_LOSS else np.nan,
-        "clearance_um": quantile(outer, _NEAREST) * voxel.z
-        - max(scanner.dead_zone_um, _ZERO_DELAY_UM),
-        "inner_contrast": _inner_contrast(traces, outer[probed], layers.inner_depth[probed], air),
+        "clearance_um": quantile(_within(outer, voxel), _NEAREST) * voxel.z - dead_zone_um,
+        "inner_contrast": contrast,
         "thickness_um": median(layers.inner_depth - outer) * voxel.z,
         "outer_depth": outer,
         "inner_depth": layers.inner_depth,
@@ -73,28 +91,29 @@ def score_layers(layers: Layers, traces: Traces, scanner: Scanner) -> dict[str, 
     }
 
 
-def _ridge_cues(
-    layers: Layers, traces: Traces, layered: np.ndarray, moved_um: Map, voxel_z_um: float
-) -> Map:
-    """Return each layer's relief without the finger's motion, and its brightness."""
-    outer, inner = layers.outer_depth, np.where(layered, layers.inner_depth, np.float32(np.nan))
-    cues = np.empty((4, *outer.shape), np.float32)
-    cues[0], cues[2] = outer - layers.outer_surface, inner - layers.inner_surface
-    cues[::2] *= voxel_z_um
-    cues[::2] -= moved_um[:, None]
-    by_band = sum(traces.cues[row::SIDE, 1:] for row in range(SIDE)) / np.float32(SIDE)
-    cues[1::2] = by_band.swapaxes(0, 1) + 0 * cues[::2]
-    return cues
+@kernel
+def _fill_cues(
+    outer: Map, inner: Map, traces: Map, moved_um: Map, voxel_um: float, air: float, cues: Map
+) -> None:
+    """Give each layer its relief without the finger's motion, and its brightness above the air."""
+    for layer, relief in enumerate((outer, inner)):
+        for band in range(len(relief)):
+            y, cue = SIDE * band, 1 + layer
+            for x in range(relief.shape[1]):
+                depth = relief[band, x] * np.float32(voxel_um) - moved_um[band]
+                level = traces[y, cue, x] + traces[y + 1, cue, x] + traces[y + 2, cue, x]
+                cues[2 * layer, band, x] = depth
+                cues[2 * layer + 1, band, x] = (
+                    level / np.float32(SIDE) - np.float32(air) + 0 * depth
+                )
 
 
-def _inner_contrast(traces: Traces, outer: Map, inner: Map, air: float) -> float:
-    """Compare the middle of the epidermis with as much of the dermis, above the level of air."""
-    band, probe = np.nonzero(inner == inner)
-    top, thickness = outer[band, probe, None], (inner - outer)[band, probe, None]
-    z = np.minimum(top + thickness * _TISSUES, traces.probes.shape[2] - 1).astype(np.intp)
-    levels = traces.probes[band[:, None], probe[:, None], z].astype(np.float32)
-    epidermis, dermis = (max(median(each) - air, 0) for each in np.split(levels, 2, axis=1))
-    return (dermis - epidermis) / (dermis + epidermis or np.nan)
+def _within(outer: Map, voxel: VoxelSize) -> Map:
+    """Leave out the skin's edge, where the detector may stray to the lines near z = 0."""
+    skin = outer == outer
+    if skin.all():
+        return outer
+    return outer[blur(skin, _EDGE_UM / (SIDE * voxel.y), _EDGE_UM / (SIDE * voxel.x)) > _INSIDE]
 
 
 def _share(flags: np.ndarray, among: int) -> float:

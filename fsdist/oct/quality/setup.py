@@ -7,21 +7,46 @@ from fsdist.oct.filters import Map, median, row_medians
 _BANDS = 16  # with eight probes each, they are enough for shares and medians
 _BLOCK = 8  # voxels whose mean has little speckle left
 _EXTREME = 0.02  # the share of blocks that hold the surface
-_CLEAR_UM = 60  # from a layer, to be clear of its reflection
 _FIRST_BLOCK = 2  # the zero-delay line and its mirror images light up those before
-_BESIDE_UM = 260  # what is compared of the air above and the tissue below
-_TISSUE_UM = 700  # the same from the surface, to take in the dermis
+_CLEAR_UM = 60  # from a layer, to be clear of its reflection
+_BESIDE_UM = np.linspace(_CLEAR_UM, 260, 4)[:, None]  # where air and tissue are compared
+_TISSUES = np.array([[0.4, 0.5, 0.6, 0.7], [1.1, 1.15, 1.2, 1.25]])  # in thicknesses of the skin
+_PROBES = 100  # enough for a median
+_TISSUE_UM = 700  # from the surface, to take in the dermis
 _FEW = 0.1  # of the probes
 
 
-def setup_evidence(
-    probes: np.ndarray, top: Map, bottom: Map, voxel_z_um: float
-) -> dict[str, float]:
-    """Judge A-scans with axes (band, probe, z), and the first and last layer found in each."""
+def layer_contrasts(
+    probes: np.ndarray, top: Map, outer: Map, inner: Map, air: float, voxel_z_um: float
+) -> tuple[float, float]:
+    """Return `depth_order` and `inner_contrast` from A-scans with axes (band, probe, z).
+
+    Tissue lies under the skin, and air above its `top`, which may be a glass. The first is their
+    difference as a share of the surface's height, and the second compares dermis and epidermis.
+    """
+    band, probe = np.nonzero(outer == outer)
+    if len(band) <= _FEW * outer.size:
+        return np.nan, np.nan
+    band, probe = (each[:: 1 + len(each) // _PROBES] for each in (band, probe))
+    top, outer, inner = (each[band, probe] for each in (top, outer, inner))
+    beside, thickness = _BESIDE_UM / voxel_z_um, inner - outer
+    within = outer + _TISSUES[..., None] * thickness
+    z = np.array([top - beside, np.fmax(outer, inner) + beside, outer + 0 * beside, *within])
+    seen = (z >= _FIRST_BLOCK * _BLOCK) & (z < probes.shape[2])
+    levels = np.where(seen, probes[band, probe, np.where(seen, z, 0).astype(np.intp)], np.nan)
+    above, below, surface, epidermis, dermis = row_medians(levels.reshape(len(z), -1)).tolist()
+    order = (below - above) / (max(surface, above, below) - min(above, below) or 1)
+    epidermis, dermis = max(epidermis - air, 0), max(dermis - air, 0)
+    # Skin that is too near the top or the bottom to tell is given the benefit of the doubt.
+    return order if order == order else 0.0, (dermis - epidermis) / (dermis + epidermis or np.nan)
+
+
+def setup_evidence(probes: np.ndarray, voxel_z_um: float, has_skin: bool) -> dict[str, float]:
+    """Look at A-scans with axes (band, probe, z) for why a scan shows no ridges."""
     some = np.s_[:: 1 + len(probes) // _BANDS]
     depth = probes.shape[2] // _BLOCK * _BLOCK
     if not probes.size or not depth:
-        return dict.fromkeys(("depth_structure", "grey_skew", "depth_order"), np.nan)
+        return {}
     voxels = probes[some, :, :depth].astype(np.float32)
     blocks = voxels.reshape(*voxels.shape[:2], -1, _BLOCK) @ np.full(_BLOCK, 1 / _BLOCK, "f4")
     ranked = np.sort(blocks[np.isfinite(blocks)]) if np.isfinite(blocks).any() else np.zeros(1)
@@ -35,8 +60,7 @@ def setup_evidence(
         "grey_skew": max(
             float((bright + dark - 2 * middle) / (bright - dark + 1e-30)), _line_skew(blocks)
         ),
-        "depth_order": _depth_order(blocks, top[some], bottom[some], voxel_z_um),
-    }
+    } | ({} if has_skin else {"depth_order": _depth_order(blocks, voxel_z_um)})
 
 
 def _line_skew(blocks: Map) -> float:
@@ -56,14 +80,8 @@ def _depth_structure(blocks: Map) -> float:
     return float((along_z + chance) / (along_z + sideways + 2 * chance))
 
 
-def _depth_order(blocks: Map, top: Map, bottom: Map, voxel_z_um: float) -> float:
-    """Tissue lies under the skin, and air above it. Return how much brighter the tissue is."""
-    found, near = top == top, np.linspace(_CLEAR_UM, _BESIDE_UM, 5) / voxel_z_um
-    if found.mean() >= _FEW:
-        top, bottom = top[found, None], bottom[found, None]
-        above, below = _levels(blocks[found], [top - near, bottom + near])
-        return median(below - above)
-    # The detector may find no skin in a scan that is upside down, but its surface is bright.
+def _depth_order(blocks: Map, voxel_z_um: float) -> float:
+    """The detector may find no skin in a scan that is upside down, but its surface is bright."""
     found, near = blocks.max(axis=2) == 1, np.linspace(_CLEAR_UM, _TISSUE_UM, 5) / voxel_z_um
     peak = (blocks[found].argmax(axis=1)[:, None] + 0.5) * _BLOCK
     far = np.maximum(peak - near - 2 * _TISSUE_UM / voxel_z_um, _FIRST_BLOCK * _BLOCK)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsdist.oct.compiled import Indices, Map, Mask, kernel, step
+from fsdist.oct.compiled import Indices, Map, kernel, step
 from fsdist.oct.layers.ascans import SIDE
 from fsdist.oct.layers.candidates import Candidates
 from fsdist.oct.prefetching import prefetch
@@ -16,9 +16,9 @@ VALLEY_UM = 90  # the deepest air gap between a glass and the skin that touches 
 _SURFACE_UM = 150  # holds the outer layer's reflection, in a valley and on a crest
 _DERMIS_UM = 150  # the papillae, where the inner print is strongest
 _TISSUE_UM = 500  # under the inner layer; a finger that shakes still has tissue there
-_USUAL_THICKNESS_UM = 200  # where to look for tissue if there is no inner layer
 _EVEN_UM = 480  # to either side: a ridge period
 _SPECKLE_UM = 20  # A-scans so far apart have speckle of their own
+_NO_SKIN = -3  # log-odds, under which a column is never taken for skin
 _PROBES = 8  # whole A-scans kept from each band
 _SAMPLED = 12  # columns of a band; with 32 voxels each, they give the speckle's change to 5%
 _BLOCK = 32  # voxels; loops of a fixed length have no slow remainder
@@ -28,67 +28,46 @@ class Traces(NamedTuple):
     """Arrays whose first axis runs along y. Depths are in voxels, and levels as stored."""
 
     cues: Map  # (B-scan, 3, column): the surface's depth, its level, and the level of the dermis
-    surface: Map  # (B-scan, z): the mean A-scan around the band's outer layer
-    tissue: Map  # (B-scan,): the mean level under the inner layer
-    centre: Map  # (band,): where in `surface` the band's outer layer lies
+    offset: Map  # (B-scan,): how much deeper its surface is than its band's
+    air: Map  # the mean level just above the surface
+    height: Map  # how far the surface's reflection rises above what is beside it
+    tissue: Map  # the mean level under the inner layer
     renewal: Map  # (band,): near 1 if the speckle changes along both y and x, near 0 if not
     probes: np.ndarray  # (band, probe, z): A-scans at the columns `probe_columns`
 
 
+@lru_cache
 def probe_columns(columns: int) -> Indices:
     count = min(_PROBES, columns)
     return (2 * np.arange(count) + 1) * columns // (2 * max(count, 1))
 
 
 def trace_bscans(slab: np.ndarray, found: Candidates, levels: Map, scanner: Scanner) -> Traces:
-    """Read each B-scan along its band's layers. `levels` has each band's black and white."""
+    """Read each B-scan along its band's layers. `levels` has each band's black and white.
+
+    The slab must be `readable`.
+    """
     voxel, (bands, columns), depth = scanner.voxel_um, found.outer.shape, slab.shape[2]
     at_surface, at_dermis = _window(_SURFACE_UM / voxel.z), _window(_DERMIS_UM / voxel.z)
     apart = max(1, round(max(_SPECKLE_UM, 2 * voxel.y) / voxel.x))
     cues = np.full((SIDE * bands, 3, columns), np.nan, np.float32)
-    surface = np.zeros((SIDE * bands, len(at_surface)), np.float32)
-    tissue, along_y = np.full(SIDE * bands, np.nan, np.float32), np.full(bands, 0.5, np.float32)
-
-    # A glass is a steadier guide than the skin on it, which merges with it and parts again.
-    on_glass = found.outer - found.glass < VALLEY_UM / voxel.z
-    outer = np.where(on_glass, found.glass + _SURFACE_UM / 6 / voxel.z, found.outer)
-    seen = outer == outer
-    tops = _starts(outer - len(at_surface) / 2, depth - len(at_surface))
-    if seen.any() and depth > max(len(at_surface), len(at_dermis)):
-        inner = outer + _even_thickness(found.inner - outer, scanner)
-        lead = (len(at_dermis) - _DERMIS_UM / voxel.z) / 2
-        unders = _starts(inner - lead, depth - len(at_dermis) - 1)
-        # Numba would compile once more for an array that can be written.
-        voxels, limits = np.ascontiguousarray(slab).view(), levels.astype(np.float32)
-        voxels.flags.writeable = False
-        _trace(voxels, seen, tops, unders, limits, at_surface, at_dermis, cues, surface)
-        _sample(voxels, seen, unders, limits, int(_TISSUE_UM / voxel.z), apart, tissue, along_y)
-
-    count = np.where(seen.any(axis=1), seen.sum(axis=1, dtype=np.float32), np.float32(np.nan))
-    ratio = along_y / (1 - along_y)
-    # Within the beam's width, the change grows with the distance, at most as its square.
-    nearer = min(1, 2 * voxel.y / (apart * voxel.x)) ** 2
-    return Traces(
-        cues,
-        surface / count.repeat(SIDE)[:, None],
-        tissue,
-        np.where(seen, outer - tops, 0).sum(axis=1, dtype=np.float32) / count,
-        np.minimum(ratio / nearer, 2 / ratio),
-        slab[1 : SIDE * bands : SIDE, SIDE * probe_columns(columns) + 1],
-    )
-
-
-def _starts(depths: Map, last: int) -> Indices:
-    return np.fmax(np.fmin(depths + 0.5, last), 0).astype(np.int64)
-
-
-def _even_thickness(thickness: Map, scanner: Scanner) -> Map:
-    """Smooth along x, so that the inner layer's own errors leave no pattern in its brightness."""
-    reach = max(1, round(_EVEN_UM / (SIDE * scanner.voxel_um.x)))
-    known, x = thickness == thickness, np.arange(thickness.shape[1])
-    sums = np.stack([np.where(known, thickness, 0), known]).cumsum(axis=2, dtype=np.float32)
-    total, count = sums[..., np.minimum(x + reach, x[-1])] - sums[..., np.maximum(x - reach, 0)]
-    return np.where(count, total / np.maximum(count, 1), _USUAL_THICKNESS_UM / scanner.voxel_um.z)
+    offset, air, height, tissue = np.full((4, SIDE * bands), np.nan, np.float32)
+    renewal = np.ones(bands, np.float32)
+    if columns and depth > max(len(at_surface), len(at_dermis)):
+        tops, unders = np.empty((2, bands, columns), np.int64)
+        centres, surface = np.empty(bands, np.float32), np.zeros((len(cues), len(at_surface)), "f4")
+        sizes = len(at_surface), len(at_dermis), depth, voxel.z, SIDE * voxel.x
+        _place(
+            found.outer, found.inner, found.glass, found.outer_odds, *sizes, tops, unders, centres
+        )
+        limits = levels.astype(np.float32)
+        _trace(slab, tops, unders, limits, at_surface, at_dermis, cues, surface)
+        _read_surfaces(surface, tops, centres, offset, air, height)
+        # Within the beam's width, the speckle's change grows at most as the distance squared.
+        nearer = min(1, 2 * voxel.y / (apart * voxel.x)) ** 2
+        _sample(slab, unders, limits, int(_TISSUE_UM / voxel.z), apart, nearer, tissue, renewal)
+    probes = slab[1 : SIDE * bands : SIDE, SIDE * probe_columns(columns) + 1]
+    return Traces(cues, offset, air, height, tissue, renewal, probes)
 
 
 @lru_cache
@@ -97,6 +76,70 @@ def _window(length: float) -> Map:
     size = _BLOCK * max(1, round(length / _BLOCK + 0.3))
     within = np.abs(np.arange(size) - (size - 1) / 2) < max(length / 2, 3)
     return (within / within.sum()).astype(np.float32)
+
+
+@kernel
+def _place(
+    outer: Map,
+    inner: Map,
+    glass: Map,
+    odds: Map,
+    surface: int,
+    dermis: int,
+    depth: int,
+    voxel_um: float,
+    column_um: float,
+    tops: Indices,
+    unders: Indices,
+    centres: Map,
+) -> None:
+    """Find where each column's two windows start, or -1, and where the outer layer is in them."""
+    columns, reach = outer.shape[1], max(1, int(_EVEN_UM / column_um))
+    sums = np.zeros((2, columns + 1))
+    for band in range(len(outer)):
+        for x in range(columns):
+            thickness = inner[band, x] - outer[band, x]
+            known = thickness > 0 and odds[band, x] > _NO_SKIN
+            sums[0, x + 1] = sums[0, x] + (thickness if known else 0)
+            sums[1, x + 1] = sums[1, x] + known
+        total = count = 0.0
+        for x in range(columns):
+            tops[band, x] = unders[band, x] = -1
+            at = outer[band, x]
+            if not (odds[band, x] > _NO_SKIN and at == at):
+                continue
+            # A glass is a steadier guide than the skin on it, which merges with it and parts again.
+            if (at - glass[band, x]) * voxel_um < VALLEY_UM:
+                at = glass[band, x] + _SURFACE_UM / 6 / voxel_um
+            tops[band, x] = max(0, min(int(at - surface / 2 + 0.5), depth - surface))
+            total, count = total + at - tops[band, x], count + 1
+            # With an even thickness, the inner layer's errors leave no pattern in its brightness.
+            first, stop = max(x - reach, 0), min(x + reach + 1, columns)
+            under = at + (sums[0, stop] - sums[0, first]) / max(sums[1, stop] - sums[1, first], 1)
+            lead = (dermis - _DERMIS_UM / voxel_um) / 2
+            unders[band, x] = max(0, min(int(under - lead + 0.5), depth - dermis - 1))
+        centres[band] = total / count if count else np.nan
+
+
+@kernel
+def _read_surfaces(
+    surface: Map, tops: Indices, centres: Map, offset: Map, air: Map, height: Map
+) -> None:
+    """Take each B-scan's sum of A-scans. Its surface is the centre of what is over half height."""
+    for y in range(len(surface)):
+        count, peak, least = 0, surface[y, 0], surface[y, 0]
+        for x in range(tops.shape[1]):
+            count += tops[y // SIDE, x] >= 0
+        if not count:
+            continue
+        for z in range(surface.shape[1]):
+            peak, least = max(peak, surface[y, z]), min(least, surface[y, z])
+        half, mass, moment = (max(surface[y, 0], surface[y, -1]) + peak) / 2, 0.0, 0.0
+        for z in range(surface.shape[1]):
+            excess = max(surface[y, z] - half, 0) + 1e-20
+            mass, moment = mass + excess, moment + excess * z
+        offset[y] = moment / mass - centres[y // SIDE]
+        air[y], height[y] = surface[y, 0] / count, (peak - least) / count
 
 
 @step
@@ -110,7 +153,6 @@ def _level(voxels: np.ndarray, at: np.uintp, ascan: np.uintp, black: float, whit
 @kernel
 def _trace(
     slab: np.ndarray,
-    seen: Mask,
     tops: Indices,
     unders: Indices,
     levels: Map,
@@ -125,8 +167,8 @@ def _trace(
         band = y // SIDE
         black, white = levels[band, 0], levels[band, 1]
         scale = np.float32(1) / (white - black)
-        for column in range(seen.shape[1]):
-            if not seen[band, column]:
+        for column in range(tops.shape[1]):
+            if tops[band, column] < 0:
                 continue
             first = (y * slab.shape[1] + SIDE * column) * slab.shape[2]
             top, under = (
@@ -164,27 +206,25 @@ def _trace(
 @kernel
 def _sample(
     slab: np.ndarray,
-    seen: Mask,
     unders: Indices,
     levels: Map,
     reach: int,
     apart: int,
+    nearer: float,
     tissue: Map,
-    along_y: Map,
+    renewal: Map,
 ) -> None:
-    """Find the tissue's level, and the share of the speckle's change that lies along y."""
+    """Find the tissue's level, and compare the speckle's change along y with that along x."""
     _, width, depth = slab.shape
-    voxels, ascan, columns = slab.reshape(-1), np.uintp(depth), seen.shape[1]
-    for band in range(len(seen)):
+    voxels, ascan, columns = slab.reshape(-1), np.uintp(depth), unders.shape[1]
+    for band in range(len(unders)):
         black, white = levels[band, 0], levels[band, 1]
         for row in range(SIDE):
             total = count = np.float32(0)
             for column in range(0, columns, 1 + columns // _SAMPLED):
                 under = unders[band, column]
                 at = np.uintp(((SIDE * band + row) * width + SIDE * column) * depth + under)
-                for block in range(
-                    0, seen[band, column] * min(reach, depth - under - _BLOCK), _BLOCK
-                ):
+                for block in range(0, (under >= 0) * min(reach, depth - under - _BLOCK), _BLOCK):
                     for within in range(_BLOCK):
                         total += _level(voxels, at + np.uintp(block + within), ascan, black, white)
                     count += np.float32(_BLOCK)
@@ -192,13 +232,16 @@ def _sample(
 
         shares, votes = 0.5, 1  # one vote for a moving scan, where little can be seen
         for column in range(0, min(columns, (width - apart) // SIDE), 1 + columns // _SAMPLED):
+            if unders[band, column] < 0:
+                continue
             at = np.uintp((SIDE * band * width + SIDE * column) * depth + unders[band, column])
             to_next = _change(voxels, at, np.uintp(width * depth))
             in_y = max(to_next, _change(voxels, at, np.uintp(2 * width * depth)))
             in_all = in_y + _change(voxels, at, np.uintp(apart * depth))
-            if seen[band, column] and 0 < in_all < np.inf:
+            if 0 < in_all < np.inf:
                 shares, votes = shares + in_y / in_all, votes + 1
-        along_y[band] = shares / votes
+        ratio = shares / (votes - shares)
+        renewal[band] = min(ratio / nearer, 2 / ratio)
 
 
 @step

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from fsdist.oct.filters import Map, Mask, filtered, median, or_zero, resampling
-from fsdist.oct.ridges import PATCH_UM, PERIODS_UM, USABLE_CLARITY, Ridges, find_ridges
+from fsdist.oct.filters import Map, filtered, median, resampling
+from fsdist.oct.ridges import PATCH_UM, PERIODS_UM, Ridges, find_ridges
+from fsdist.variables.screening import USABLE_CLARITY
 
 _SEAM_UM = 500  # to either side of a jump, a matcher meets false minutiae
 _JUMP_UM = 70  # a seventh of a period; smaller jumps leave each ridge joined
@@ -16,12 +17,11 @@ _WIDEST_COLUMN_UM = 220  # two to a usual period
 
 
 def measure_ridges(
-    cues: Map, stalled: Mask, jumps_um: Map, field_um: tuple[float, float]
+    cues: Map, jumps_um: Map, field_um: tuple[float, float]
 ) -> dict[str, float | np.ndarray]:
-    """Take the cues of `find_ridges`, the bands that stalled, and each B-scan's sideways jump."""
+    """Take the cues of `find_ridges` and each B-scan's sideways jump."""
     if not cues.size:
-        cues, stalled = np.full((4, 1, 1), np.nan, np.float32), np.zeros(1, bool)
-    cues[:, stalled] = np.nan
+        cues = np.full((4, 1, 1), np.nan, np.float32)
     ridges = find_ridges(cues, field_um)
     best = np.fmax(ridges.outer, ridges.inner)
     clear = (best >= USABLE_CLARITY) & (ridges.inner == ridges.inner)
@@ -30,26 +30,25 @@ def measure_ridges(
     )
     usable = filtered(cues[2] == cues[2], *to_patches) * clear
     field_mm2 = field_um[0] * field_um[1] / 1e6
-    if usable.mean() < min(_CHANCE_MM2 / (field_mm2 + 1e-9), _CHANCE_SHARE):
-        usable[:], clear[:] = 0, False
+    share = unbroken = float(usable.sum()) / usable.size
+    if share < min(_CHANCE_MM2 / (field_mm2 + 1e-9), _CHANCE_SHARE):
+        share, unbroken, clear = 0.0, 0.0, best == best
+    elif (at_jumps := np.flatnonzero(jumps_um > _JUMP_UM)).size:
+        rows = np.arange(len(jumps_um))
+        seams = np.abs(rows[:, None] - at_jumps).min(axis=1) * field_um[0] / len(rows) < _SEAM_UM
+        unbroken = float(np.mean(usable.mean(axis=1)[rows * len(usable) // len(rows)] * ~seams))
 
-    at_jumps = np.flatnonzero(jumps_um > _JUMP_UM) * field_um[0] / max(len(jumps_um), 1)
-    y_um = (np.arange(len(cues[0])) + 0.5) * field_um[0] / len(cues[0])
-    unbroken = ~(np.abs(y_um[:, None] - at_jumps) < _SEAM_UM).any(axis=1)
-    by_band = usable.mean(axis=1)[np.arange(len(y_um)) * len(usable) // len(y_um)]
-
-    def typical(clarity: Map) -> float:
-        """Over the usable skin, or over all of it if none is."""
-        among = clear if clear.any() else best == best
-        return float(or_zero(clarity)[among].mean()) if among.any() else np.nan
-
+    # Over the usable skin, or over all of it if none is.
+    sums = np.fmax([best[clear], ridges.outer[clear], ridges.inner[clear]], 0).sum(axis=1)
+    either, outer, inner = (sums / (np.count_nonzero(clear) or np.nan)).tolist()
     return {
-        "usable_area_mm2": float(usable.mean()) * field_mm2,
-        "usable_share": float(usable.mean()),
-        "unbroken_area_mm2": float((by_band * unbroken).mean()) * field_mm2,
-        "clarity": typical(best),
-        "outer_clarity": typical(ridges.outer),
-        "inner_clarity": typical(ridges.inner),
+        "usable_area_mm2": share * field_mm2,
+        "unusable_area_mm2": (1 - share) * field_mm2,
+        "usable_share": share,
+        "unbroken_area_mm2": unbroken * field_mm2,
+        "clarity": either,
+        "outer_clarity": outer,
+        "inner_clarity": inner,
         "ridge_period_um": _period_um(ridges, cues, field_um),
         "outer_clarity_map": ridges.outer,
         "inner_clarity_map": ridges.inner,

@@ -19,6 +19,7 @@ REQUIREMENTS = {
     "in range": ("max_cut_off_share",),
     "clear of the dead zone": ("min_clearance_um",),
     "area": ("min_usable_share", "min_usable_area_mm2"),
+    "area for a matcher": ("min_usable_area_mm2", "max_unusable_area_mm2"),
     "clarity": ("min_clarity",),
     "not too fine": ("min_ridge_period_um",),
     "not too coarse": ("max_ridge_period_um",),
@@ -45,7 +46,9 @@ _DOUBLING = {
     "min_clarity": 0.15,
 }
 _HOPELESS = 1e3  # a load that leaves no points
-_TREMOR_COST = 0.5  # of the points above the pass mark
+# A matcher gains from every bit of these. The others cost points only near their limits.
+_UTILITY = ("area", "area for a matcher", "clarity")
+_TREMOR_COST = 0.25  # of the points above the pass mark
 # These only choose the name for a scan that is rejected anyway.
 _NO_DEPTH = 0.1  # `depth_structure`; noise has a half
 _INVERTED = -0.35  # `grey_skew`; noise has about 0
@@ -75,7 +78,8 @@ def judge(evidence: Mapping[str, ArrayLike], thresholds: Thresholds) -> dict[str
     applies |= {"tremor": (tremor > 1) | slipped, "none": np.ones_like(unjudged)}
     first = np.argmax([unjudged, *(applies[name] for name in DEFECTS)], axis=0)
 
-    margin = np.prod(2 / (1 + np.minimum(stack, 1) ** 2) - 1, axis=0)
+    nearness = np.minimum(stack.T, 1) ** [2 if name in _UTILITY else 4 for name in loads]
+    margin = np.prod(2 / (1 + nearness) - 1, axis=-1)
     margin *= 1 - _TREMOR_COST * tremor**2 / (1 + tremor**2)
     quality = np.where(rejected, 100 / (1 + worst**2), PASS_MARK + (100 - PASS_MARK) * margin)
     return {
@@ -111,11 +115,12 @@ def _explanations(
     values: Mapping[str, np.ndarray], fails: Mapping[str, np.ndarray]
 ) -> dict[str, np.ndarray]:
     """Tell which defects would explain a rejection. Each requirement has at least one."""
+    small = fails["area"] | fails["area for a matcher"]
     clear = values["usable_share"] / (values["skin_share"] + 1e-9)
     interrupted = fails["stayed"] | fails["recorded"]
     return {
         "wrong_axes": values["depth_structure"] < _NO_DEPTH,
-        "inverted": values["grey_skew"] < _INVERTED,
+        "inverted": values["grey_skew"] < np.where(fails["air above"], 0, _INVERTED),
         "upside_down": fails["air above"] & ~fails["clear of the dead zone"],
         "no_finger": fails["skin"] | (fails["steadiness shown"] & ~interrupted),
         "stalled": fails["swept"] & ~interrupted,
@@ -129,6 +134,6 @@ def _explanations(
         "no_inner_layer": fails["two layers"],
         "wrong_voxel_size": fails["not too fine"] | fails["not too coarse"],
         "no_ridges": clear < _NO_RIDGES,
-        "partial": fails["area"] & (clear > _MOSTLY_CLEAR),
-        "faint": fails["area"] | fails["clarity"],
+        "partial": small & (clear > _MOSTLY_CLEAR),
+        "faint": small | fails["clarity"],
     }

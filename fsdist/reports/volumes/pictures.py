@@ -10,7 +10,6 @@ from fsdist.drawing.panels import Panel
 from fsdist.drawing.scans import map_panel, motion_panel, print_panel, section_panel, with_contrast
 from fsdist.errors import ScanError
 from fsdist.measure import BAND, Facts, find_measure
-from fsdist.oct.ridges import USABLE_CLARITY
 from fsdist.profile.scanner import Scanner, scanner_for
 from fsdist.reports.story.pictures import Picture, own_panels
 from fsdist.reports.story.stored import affordable, located, own_maps, read_maps
@@ -20,6 +19,7 @@ from fsdist.store.packs import Arrays
 from fsdist.store.read_ahead import READ_BYTES
 from fsdist.store.scans import Scan
 from fsdist.variables import VARIABLES
+from fsdist.variables.screening import USABLE_CLARITY
 
 BSCANS = 3
 
