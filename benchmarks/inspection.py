@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +14,10 @@ import fsdist
 from benchmarks.commands import scratch
 from benchmarks.measuring import Figure, least_seconds, real_data
 from fsdist.profile.scanner import BUILT_IN, Scanner
-from testbed.misread import WAYS, right_share, save_misread
+from testbed.misread import WAYS, layers_of, right_share, save_misread, true_layers
 from testbed.real_volumes import real_bscans, real_volume
 
-Scan = tuple[np.ndarray, Scanner]
+Scan = tuple[np.ndarray, Scanner, Sequence[np.ndarray]]  # with the layers to be found
 
 
 def simulated(seeds: range) -> Iterator[Scan]:
@@ -28,13 +28,18 @@ def simulated(seeds: range) -> Iterator[Scan]:
         y, x, z = (
             rng.uniform((900, 2500, 2200), (2000, 4000, 4000)) / (across, across, down)
         ).astype(int)
-        volume, _ = fsdist.simulate_volume(
+        volume, truth = fsdist.simulate_volume(
             seed, scanner=scanner, shape=(int(y), int(x), int(z)), random_scanner=seed % 4 > 0
         )
-        yield volume, scanner
+        yield volume, scanner, true_layers(truth)
 
 
 def real(data: Path) -> Iterator[Scan]:
+    """Most have no labels, so the layers to be found are those under their scanner's profile."""
+    return ((volume, scanner, layers_of(volume, scanner)) for volume, scanner in _real(data))
+
+
+def _real(data: Path) -> Iterator[tuple[np.ndarray, Scanner]]:
     yield real_bscans(data), BUILT_IN["zjut-eifd"]
     for seed in range(3):
         yield real_volume(data, seed, rows=120), BUILT_IN["zjut-eifd"]
@@ -50,13 +55,13 @@ def outcomes(scans: Iterable[Scan], ways_each: int) -> Iterator[tuple[float, boo
     """Yield how much of the layers is right, and whether `inspect` had a doubt."""
     with scratch() as folder:
         path = folder / "scan.npy"
-        for number, (volume, scanner) in enumerate(scans):
+        for number, (volume, scanner, layers) in enumerate(scans):
             for way in range(ways_each):
                 axes, flip, invert = WAYS[7 * (number * ways_each + way) % len(WAYS)]
                 save_misread(path, volume, axes, flip, invert)
                 found = fsdist.inspect(path)
                 yield (
-                    right_share(path, found.scanner, volume, scanner, axes),
+                    right_share(path, found.scanner, axes, layers, scanner.voxel_um.z),
                     bool(found.doubts),
                 )
 
@@ -66,7 +71,7 @@ def _figures(results: Iterable[tuple[float, bool]], data: str) -> Iterator[Figur
     for least in (0.5, 0.85):
         right = shares >= least
         yield Figure(
-            f"No profile, any layout: {least:.0%} of each layer lies as under the true profile",
+            f"No profile, any layout: {least:.0%} of each layer within 30 or 60 µm",
             f"{right.mean():.1%} of {len(right)}; unsure of {np.sum(~right & doubts)} of the "
             f"{np.sum(~right)} others, and of {np.sum(right & doubts)} of these",
             "95%",
@@ -91,7 +96,7 @@ def _seconds() -> Figure:
 
 
 def figures() -> Iterator[Figure]:
-    yield from _figures(outcomes(simulated(range(7000, 7096)), 1), "simulated")
+    yield from _figures(outcomes(simulated(range(8000, 8120)), 1), "simulated")
     if data := real_data():
-        yield from _figures(outcomes(real(data), 8), "real")
+        yield from _figures(outcomes(real(data), 4), "real")
     yield _seconds()

@@ -23,22 +23,26 @@ def save_misread(path, volume, axes, flip, invert):
     np.save(path, volume.transpose(["yxz".index(axis) for axis in axes]).copy())
 
 
-def right_share(path, drafted, volume, true, axes):
-    """Return the share of a layer, for the worse one, that lies as under the true profile.
+def right_share(path, drafted, axes, layers, voxel_z_um):
+    """Return the share of a layer, for the worse one, that a drafted profile puts near `layers`.
 
     y and x may be swapped, which no look at the skin can tell.
     """
-    found_axes = drafted.axes or "yxz"
-    if found_axes.index("z") != axes.index("z"):
+    if (drafted.axes or "yxz").index("z") != axes.index("z"):
         return 0.0
     layout = load_layout(drafted).model_copy(update={"axes": axes})
     with open_volume(find_volumes(path, layout).inputs[0], layout) as opened:
-        read = next(opened.slabs(len(volume)))
-    ours, theirs = (
-        skin_depths(find_candidates(voxels, profile), profile)
-        for voxels, profile in ((read, drafted), (volume, true))
-    )
+        found = layers_of(next(opened.slabs(opened.shape[0])), drafted)
     return min(
-        np.mean(np.abs(one - other)[np.isfinite(other)] * true.voxel_um.z <= limit)
-        for one, other, limit in zip(ours, theirs, (_OUTER_UM, _INNER_UM), strict=True)
+        np.mean(np.abs(ours - true)[np.isfinite(true)] * voxel_z_um <= limit)
+        for ours, true, limit in zip(found, layers, (_OUTER_UM, _INNER_UM), strict=True)
     )
+
+
+def layers_of(volume, scanner):
+    return skin_depths(find_candidates(volume, scanner), scanner)
+
+
+def true_layers(truth):
+    """Return a simulated volume's layers at the centres of the detector's columns."""
+    return [depths[1:-1:3, 1:-1:3] for depths in (truth.outer_depth, truth.inner_depth)]

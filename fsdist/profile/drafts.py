@@ -21,7 +21,7 @@ def as_toml(scanner: Scanner, heading: Sequence[str], remarks: Mapping[str, str]
     lines = [line for text in heading for line in _comment(text)]
     for key in sorted(keys, key=lambda key: key not in ("voxel_um", "cover_glass")):
         lines += ["", *_comment(remarks.get(key, ""))]
-        lines.append(f"{key} = {_inline(keys[key])}")
+        lines.append(f"{key} = {inline(keys[key])}")
     return "\n".join(lines) + "\n"
 
 
@@ -29,9 +29,9 @@ def _comment(text: str) -> list[str]:
     return [f"# {line}" for line in textwrap.wrap(printable(text), _WIDTH)]
 
 
-def _inline(value: Any) -> str:
+def inline(value: Any) -> str:
     if isinstance(value, dict):
-        return f"{{ {', '.join(f'{key} = {_inline(item)}' for key, item in value.items())} }}"
+        return f"{{ {', '.join(f'{key} = {inline(item)}' for key, item in value.items())} }}"
     if isinstance(value, list):
-        return f"[{', '.join(map(_inline, value))}]"
+        return f"[{', '.join(map(inline, value))}]"
     return tomli_w.dumps({"": value}).partition(" = ")[2].rstrip()

@@ -10,7 +10,7 @@ from PIL import Image
 import fsdist
 from fsdist.errors import FsdistError
 from fsdist.profile.scanner import BUILT_IN, load_scanner
-from testbed.misread import WAYS, right_share, save_misread
+from testbed.misread import WAYS, layers_of, right_share, save_misread
 
 IN_AIR, ON_GLASS = BUILT_IN["oct-finger"], BUILT_IN["zjut-eifd"]
 
@@ -35,7 +35,9 @@ def test_any_layout_is_set_right(tmp_path, finger, axes, flip, invert):
     save_misread(path, finger, axes, flip, invert)
     found = fsdist.inspect(path)
     assert (found.scanner.flip, found.scanner.invert) == (("z",) * flip, invert)
-    assert right_share(path, found.scanner, finger, IN_AIR, axes) > 0.9
+    assert (
+        right_share(path, found.scanner, axes, layers_of(finger, IN_AIR), IN_AIR.voxel_um.z) > 0.9
+    )
     assert (found.scanner.cover_glass, found.doubts) == (False, [])
     assert 0.7 < found.scanner.voxel_um.x / 20 < 1.4
 

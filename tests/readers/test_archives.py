@@ -14,7 +14,7 @@ from PIL import Image
 from fsdist.errors import FsdistError, ScanError
 from fsdist.profile.layout import FileLayout
 from fsdist.readers.discovery.listing import Input, find_prints, find_volumes, stamp_now
-from fsdist.readers.discovery.naming import describe_prints
+from fsdist.readers.discovery.naming import print_describer
 from fsdist.readers.prints import read_prints
 from fsdist.readers.storage import archives
 from fsdist.readers.volumes import open_volume
@@ -86,7 +86,7 @@ def test_names_in_a_zip_are_cleaned_and_never_lead_upwards(tmp_path):
     listing = find_prints(tmp_path / "Training.zip")
     assert [one.scan for one in listing.inputs] == ["5", "Live/1", "Spoof/2"]
     assert all(image.pixels.max() == 7 for image in read_prints(listing.inputs))
-    assert describe_prints(["Live/1"], listing.root)["split"].tolist() == ["train"]
+    assert print_describer([], listing.root)(["Live/1"])["split"].tolist() == ["train"]
 
 
 def test_a_damaged_member_of_a_zip_fails_alone(tmp_path):

@@ -1,7 +1,11 @@
 import pytest
 
 from fsdist.errors import FsdistError
-from fsdist.readers.discovery.naming import describe_prints
+from fsdist.readers.discovery.naming import pattern_fits, print_describer
+
+
+def describe_prints(scans, root, pattern=None):
+    return print_describer(iter(scans), root, pattern)(scans)
 
 
 def described(scan, root="/data/prints", pattern=None):
@@ -81,7 +85,6 @@ def test_a_name_that_does_not_fit_has_no_fields():
 @pytest.mark.parametrize(
     ("pattern", "cause"),
     [
-        ("{subject}-{finger}", "fits no"),
         ("subject", "no field"),
         ("{a:nonsense}", "cannot be used"),
     ],
@@ -89,3 +92,9 @@ def test_a_name_that_does_not_fit_has_no_fields():
 def test_a_useless_pattern_is_refused(pattern, cause):
     with pytest.raises(FsdistError, match=cause):
         described("1_2", pattern=pattern)
+
+
+def test_a_part_is_described_as_it_is_among_all():
+    describe = print_describer(["Acme/Live/1", "Other/Live/1"], "/data")
+    assert describe(["Acme/Live/1"])["sensor"].tolist() == ["acme"]
+    assert list(map(pattern_fits("{a}_{b}"), ["x/1_2", "12"])) == [True, False]

@@ -12,7 +12,7 @@ from fsdist.oct.layers.intensity import grey_scale
 from fsdist.oct.ridges import PERIODS_UM
 from fsdist.oct.surveying.sizes import THICKNESSES_UM, USUAL_PERIOD_UM
 from fsdist.oct.surveying.survey import CLEAR
-from fsdist.profile.drafts import as_toml
+from fsdist.profile.drafts import as_toml, inline
 from fsdist.profile.layout import FileLayout
 from fsdist.profile.scanner import Scanner, contradiction
 
@@ -148,6 +148,8 @@ def _doubts(looks: Sequence[Look], group: Sequence[Look], unsure: Sequence[str])
         is_clear = min(_weight([look], key) for key in ("axes", "flip", "invert")) >= CLEAR
         if look.shows_skin and is_clear and _orientation(look) != _orientation(group[0]):
             doubts.append(f"{look.scan} is laid out otherwise than {group[0].scan}.")
+    if not found.is_steady:
+        doubts.append("The inner layer moves with the guess of z. Give the true size.")
     if not np.isfinite(found.period.um):
         doubts.append("No ridges were seen, so this may be no fingertip, and x is unchecked.")
     return doubts + [f"{misfit}, so it was replaced by a guess." for misfit in found.misfits]
@@ -158,7 +160,11 @@ def _corrections(given: Scanner | None, scanner: Scanner) -> list[str]:
         return []
     before, after = (one.model_dump(mode="json") for one in (given, scanner))
     keys = ("axes", "flip", "invert", "shape", "cover_glass", "voxel_um")
-    return [f"{key}: {before[key]} to {after[key]}" for key in keys if before[key] != after[key]]
+    changed = (key for key in keys if before[key] != after[key])
+    return [
+        f"{key} = {inline(after[key])}" + (f", not {inline(before[key])}" if before[key] else "")
+        for key in changed
+    ]
 
 
 def _facts(look: Look, scanner: Scanner) -> dict[str, str]:
@@ -181,7 +187,7 @@ def _facts(look: Look, scanner: Scanner) -> dict[str, str]:
         "polarity": "tissue is dark" if scanner.invert else "tissue is bright",
         "cover glass": "yes" if scanner.cover_glass else "no",
         "ridge period": _against(look.survey.period.um, PERIODS_UM)
-        + (", along x" if look.survey.period.along_x else ""),
+        + (", along x" if look.survey.period.along_x and look.survey.period.um > 0 else ""),
         "skin thickness": _against(skin.thickness_um, THICKNESSES_UM),
     }
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fsdist.oct.filters import median
 from fsdist.oct.surveying import sizes
 from fsdist.oct.surveying.glass import glass_evidence
 from fsdist.oct.surveying.orientation import brightness_evidence, direction_evidence
@@ -16,6 +17,8 @@ from fsdist.profile.scanner import Scanner, VoxelSize
 CLEAR = 1.0
 """Evidence of this weight, for or against, leaves no doubt."""
 
+_SIZE_ERRORS = (1 / 1.4, 1.4)  # typical of a guessed z
+_SAME_LAYER_UM = 60
 _BOTH = (False, True)
 _ODDS_FOR_CLEAR = 4  # by which the detector prefers a finger the right way up, at the least
 
@@ -31,6 +34,8 @@ class Survey(NamedTuple):
     """The axes whose size is a guess."""
     misfits: list[str]
     """What was wrong with the sizes that were stated."""
+    is_steady: bool
+    """Whether the layers stay as they are if a guessed z is somewhat out."""
 
 
 def survey(
@@ -65,7 +70,17 @@ def survey(
     voxel, guessed, misfits = _voxel_size(bscans, stated_um, lambda voxel: skin_at(voxel)[0])
     skin, glass = skin_at(voxel)
     evidence = {"invert": invert, "flip": flip, "cover_glass": glass}
-    return Survey(skin, evidence, ridge_period(bscans, skin.scanner), guessed, misfits)
+    others = (voxel.model_copy(update={"z": voxel.z * factor}) for factor in _SIZE_ERRORS)
+    is_steady = "z" not in guessed or all(
+        _same_layers(skin, find_skin(bands, _scanner(other, skin.scanner.cover_glass)))
+        for other in others
+    )
+    return Survey(skin, evidence, ridge_period(bscans, skin.scanner), guessed, misfits, is_steady)
+
+
+def _same_layers(one: Skin, other: Skin) -> bool:
+    apart = median(np.abs(one.depths[1] - other.depths[1]))
+    return not apart * one.scanner.voxel_um.z > _SAME_LAYER_UM
 
 
 def _scanner(voxel: VoxelSize, cover_glass: bool) -> Scanner:

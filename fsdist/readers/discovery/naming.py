@@ -26,13 +26,6 @@ _OUTSIDE_SPLITS = "outside splits"  # LivDet keeps its sensors below Training an
 _COLLECTION = re.compile(r"livdet\d*|\d+|images?|prints?|data|dataset|png|bmp|tiff?|jpe?g|wsq")
 
 
-def describe_prints(scans: Sequence[str], root: str, pattern: str | None = None) -> pd.DataFrame:
-    """Return a row for each scan, with a column for each thing that some path tells."""
-    if pattern and scans and not any(map(pattern_fits(pattern), scans)):
-        raise FsdistError(f"The pattern {pattern} fits no print's name, such as {scans[0]}.")
-    return print_describer(scans, root, pattern)(scans)
-
-
 def print_describer(
     scans: Iterable[str], root: str, pattern: str | None = None
 ) -> Callable[[Sequence[str]], pd.DataFrame]:
