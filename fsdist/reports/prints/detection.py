@@ -8,6 +8,8 @@ from fsdist.analysis.scores import Score, liveness_columns
 from fsdist.errors import FsdistError
 from fsdist.reports.story.wording import counted
 
+OTHER_SPOOFS = "Spoof: other or not given"
+
 _LIVENESS = "liveness"
 _MOST_MATERIALS = 12
 _MOST_MODELS = 6
@@ -45,7 +47,7 @@ class Detection(NamedTuple):
         label = given["label"].where(self("liveness").notna() & ~self.was_trained_on)
         material = given["material"].where(label == "spoof")
         common = material.value_counts().index[:_MOST_MATERIALS]
-        rest = "Spoof: other or not given" if len(common) else "Spoof"
+        rest = OTHER_SPOOFS if len(common) else "Spoof"
         spoofs = ("Spoof: " + material.where(material.isin(common))).fillna(rest)
         return spoofs.where(label == "spoof").mask(label == "live", "Live")
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from fsdist.analysis.scores import liveness_columns
 from fsdist.liveness.detector import PASS_MARK
-from fsdist.reports.prints.detection import Detection
+from fsdist.reports.prints.detection import OTHER_SPOOFS, Detection
 from fsdist.reports.story.findings import Audit
 from fsdist.reports.story.outcomes import UNJUDGED, Gallery, Group, Outcome, Story, Tally
 from fsdist.reports.story.wording import counted, some_of, unjudged, without_results
@@ -48,7 +48,7 @@ _NO_LABEL = "No label"
 def print_story(detection: Detection, audit: Audit | None = None) -> Story:
     outcomes = print_outcomes(detection)
     lanes = detection.classes.fillna(_NO_LABEL)
-    order = sorted(lanes.unique(), key=lambda name: (name == _NO_LABEL, name))
+    order = sorted(lanes.unique(), key=lambda name: (name == _NO_LABEL, name == OTHER_SPOOFS, name))
     is_about_mistakes = WRONG.over(outcomes).among >= SUSPECTS.over(outcomes).among
     rated, flagged = (
         [WRONG, MISSED, REFUSED],
@@ -125,7 +125,7 @@ def _galleries(tallies: list[Tally], outcomes: pd.Series) -> list[Gallery]:
             True,
         ),
         DECLINED.label: Gallery(
-            "declined", "Declined", "The model gave no answer for these.", DECLINED.hits
+            "declined", "Declined", "The model gave no answer for these.", DECLINED.hits, True
         ),
     }
     galleries = [of_tallies[tally.label] for tally in tallies if tally.label in of_tallies]

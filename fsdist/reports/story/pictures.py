@@ -22,7 +22,8 @@ class Picture(NamedTuple):
 
 
 def problem_of(error: ScanError) -> str:
-    advice = " Run `fsdist verify`, then ingest again." if isinstance(error, DamagedData) else ""
+    # A source that has changed or gone is damage too, and its error names another cure.
+    advice = " Run `fsdist verify`, then ingest again." if type(error) is DamagedData else ""
     return f"It cannot be drawn: {str(error).rstrip('.')}.{advice}"
 
 

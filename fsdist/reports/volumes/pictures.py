@@ -133,12 +133,13 @@ class View:
             self._cut(images[-1], "x", self.column, f"Along y, at x = {self.column}")
             for _ in across
         ]
-        if self.has_skin and np.isfinite(motion := self.maps["motion"]).any():
-            along.append(motion_panel(motion, self.scan.shape[0], (along or cuts)[0].aspect))
+        along += self._motion((along or cuts)[0].aspect)
+        prints, clarity = self._fronts()
         if cuts[0].aspect > _WIDE_BSCAN:
-            rows = [cuts[:2], cuts[2:] + along[: len(across)], self._fronts(), along[len(across) :]]
+            cut, motion = along[: len(across)], along[len(across) :]
+            rows = [cuts[:2], cuts[2:] + cut, prints, clarity + motion]
         else:
-            rows = [cuts, self._fronts(), along]
+            rows = [cuts, prints + clarity, along]
         rows = [row for row in (*rows, own) if row]
         shown = along[0] if across else cuts[len(cuts) // 2]
         [place] = (
@@ -179,19 +180,25 @@ class View:
             ascans, lines, title, voxel_um=sizes, dead_zone_um=self.scanner.dead_zone_um, step=BAND
         )
 
-    def _fronts(self) -> list[Panel]:
-        """Each layer's print, and beside it how clear its ridges are."""
-        panels = []
+    def _motion(self, aspect: float) -> list[Panel]:
+        """The extraction's curve is the finger's alone. In that of `screen`, ridges swing too."""
+        for name, step, remark in (("finger_motion", 1, ""), ("motion", BAND, ", ridges included")):
+            if self.has_skin and np.isfinite(self.maps.get(name, np.nan)).any():
+                panel = motion_panel(self.maps[name], self.scan.shape[0], aspect, step)
+                return [panel._replace(detail=panel.detail + remark)]
+        return []
+
+    def _fronts(self) -> tuple[list[Panel], list[Panel]]:
+        """Return each layer's print, and each layer's map of how clear its ridges are."""
+        prints, clarity = [], []
         for layer in _LAYERS if self.has_skin else ():
             if (image := self.maps.get(f"{layer}_print")) is not None and image.size:
-                panels.append(print_panel(image, VARIABLES[f"{layer}_print"].label))
-            if (clarity := self.maps.get(f"{layer}_clarity_map")) is not None and clarity.size:
-                aspect = clarity.shape[1] / clarity.shape[0]
-                aspect = image.shape[1] / len(image) if image is not None and image.size else aspect
-                panels.append(
-                    map_panel(clarity, f"{layer.title()} clarity", aspect, USABLE_CLARITY)
-                )
-        return panels
+                prints.append(print_panel(image, VARIABLES[f"{layer}_print"].label))
+            if (patches := self.maps.get(f"{layer}_clarity_map")) is not None and patches.size:
+                aspect = prints[0].aspect if prints else patches.shape[1] / len(patches)
+                title = f"{layer.title()} clarity"
+                clarity.append(map_panel(patches, title, aspect, USABLE_CLARITY))
+        return prints, clarity
 
 
 def telling_rows(count: int, skin: np.ndarray) -> list[int]:
