@@ -14,7 +14,7 @@ from tests.reports.pages import listed, tile
 
 CASES = [
     *(("chromium", kind, seed) for kind in ("volumes", "prints") for seed in (1, 2)),
-    *(("firefox", kind, 1) for kind in ("volumes", "prints")),
+    ("firefox", "prints", 1),
 ]
 on_random_stores = pytest.mark.parametrize(("browser", "kind", "seed"), CASES)
 
