@@ -14,7 +14,7 @@ from fsdist.jobs.training import train
 from fsdist.jobs.warming import compiling_kernels
 from fsdist.locations import Location, absolute, filesystem, write_file
 from fsdist.reports.report import report
-from fsdist.runtime.runs import Run, RunOptions
+from fsdist.runtime.runs import Run, RunOptions, takes_run_options
 from fsdist.runtime.summary import Summary
 from fsdist.simulate.oct.files import write_volumes
 from fsdist.simulate.prints.files import write_prints
@@ -29,12 +29,27 @@ class Demo(NamedTuple):
     reports: list[str]
 
 
+@takes_run_options
 def demo(
     folder: Location = "fsdist-demo",
     on_step: Callable[[Summary], None] = lambda summary: None,
     **options: Unpack[RunOptions],
 ) -> Demo:
-    """Simulate volumes and prints, run every step on them, and report, all within `folder`."""
+    """Simulate volumes and prints, run every step on them, and report, all within one folder.
+
+    Parameters
+    ----------
+    folder : path or URL
+        A new folder, or that of an earlier demo.
+    on_step : callable, optional
+        Is given the `Summary` of each step as it ends.
+    **options
+
+    Returns
+    -------
+    Demo
+        Where the two stores and their reports lie.
+    """
     if options.get("dry_run") or options.get("limit"):
         raise FsdistError("The demo is a trial run itself, so it takes no --dry-run or --limit.")
     root = _own_folder(folder)

@@ -128,9 +128,9 @@ def _ready(contents: Contents, measure: Measure) -> Measure:
     code = UserCode(measure.function, measure.per_slab, measure.finish, measure.prepare)
     version = measure.settings | {"code": code.digest, "needs": [need.settings for need in needs]}
     parts = {field.name: getattr(measure, field.name) for field in fields(measure)}
-    sent = code.pickled(_OwnMeasure(**parts | {"needs": ()}))
-    ready = _OwnMeasure(**parts | {"version": version, "needs": needs})
-    vars(ready)["_sent"] = sent
+    own = _OwnMeasure(**parts)
+    ready = replace(own, version=version, needs=needs)
+    vars(ready)["_sent"] = code.pickled(replace(own, needs=()))
     return ready
 
 

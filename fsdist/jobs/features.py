@@ -47,4 +47,4 @@ def features(
             raise FsdistError(f"There is no method {method}. Choose from: paper, texture, deep.")
         from fsdist.jobs.descriptors import compute_features  # with scikit-learn
 
-        return compute_features(run, opened, method, scans)
+        return compute_features(run, opened, "deep" if method == "deep" else "texture", scans)

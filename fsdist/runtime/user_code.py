@@ -1,12 +1,13 @@
 """A user's own code: naming it so that a change shows, and sending it to workers that lack it."""
 
+import dis
 import functools
 import inspect
 import site
 import sys
 import sysconfig
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, suppress
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -98,9 +99,14 @@ class UserCode:
         return tokenize(thing)
 
     def _function(self, function: FunctionType) -> Any:
-        names = _names_in(function.__code__)
-        cells = [cell.cell_contents for cell in function.__closure__ or ()]
-        used = [function.__globals__[name] for name in names if name in function.__globals__]
+        steps = list(_instructions(function.__code__))
+        looked_up = (step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
+        used = [function.__globals__.get(name) for name in dict.fromkeys(looked_up)]
+        names = tuple(dict.fromkeys(step.argval for step in steps if step.opcode in dis.hasname))
+        cells = []
+        for cell in function.__closure__ or ():
+            with suppress(ValueError):  # one that is not filled yet
+                cells.append(cell.cell_contents)
         parts = (function.__code__, function.__defaults__, function.__kwdefaults__, *cells, *used)
         return self._described(parts, names)
 
@@ -123,6 +129,8 @@ class UserCode:
         return True
 
 
-def _names_in(code: CodeType) -> tuple[str, ...]:
-    inner = (_names_in(part) for part in code.co_consts if isinstance(part, CodeType))
-    return tuple(dict.fromkeys([*code.co_names, *(name for names in inner for name in names)]))
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _instructions(inner)

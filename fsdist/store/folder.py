@@ -91,20 +91,24 @@ class Store:
     def marker(self, names: Iterable[str] = (MARKER, MARKER + TWIN)) -> dict[str, Any] | None:
         """Return the first sound marker, which says what the store is."""
         for name in names:
-            with suppress(ValueError, KeyError, TypeError):
-                marker = json.loads(self.read_if_there(name) or b"")
-                if marker["format"] > FORMAT_VERSION:
-                    break
-                if marker["format"] > 0 and marker["kind"] in KINDS and marker["id"]:
-                    return marker
-        else:
-            if not self.is_local and not self.fs.exists(self.path("").partition("/")[0]):
-                raise FsdistError(f"{self.url}: no such bucket.")
-            return None
-        raise FsdistError(
-            f"{self.url} has store format {marker['format']}, and this fsdist reads formats up to "
-            f"{FORMAT_VERSION}. Upgrade fsdist."
-        )
+            try:
+                marker = json.loads(self.read(name))
+                version, is_sound = (
+                    marker["format"],
+                    marker["format"] > 0 and marker["kind"] in KINDS,
+                )
+            except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
+                if not self.is_local and "bucket does not exist" in str(error):
+                    raise FsdistError(f"{self.url}: no such bucket.") from None
+                continue
+            if version > FORMAT_VERSION:
+                raise FsdistError(
+                    f"{self.url} has store format {version}, and this fsdist reads formats up to "
+                    f"{FORMAT_VERSION}. Upgrade fsdist."
+                )
+            if is_sound and "id" in marker:
+                return marker
+        return None
 
     def create(self) -> None:
         """Make the store ready to be written to: there, closed to others, and of this format."""

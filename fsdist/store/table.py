@@ -7,7 +7,7 @@ from fsdist.locations import Location
 from fsdist.store.contents import INGEST, VERIFY, Contents
 from fsdist.store.folder import Store
 from fsdist.store.records import values_of
-from fsdist.variables import CLASH_PREFIX, VERDICT
+from fsdist.variables import CLASH_PREFIX, VARIABLES, VERDICT
 from fsdist.variables.variable import Variable
 
 
@@ -78,8 +78,11 @@ def _metadata(contents: Contents) -> dict[str, pd.Series]:
 def _as_declared(variable: Variable, column: pd.Series | None, scans: pd.Index) -> pd.Series:
     """Give a result the same type whether or not some of its rows are missing."""
     column = pd.Series(index=scans, dtype=float) if column is None else column
-    if variable.kind == "boolean" and (column.dtype.kind == "b" or column.dtype != "str"):
-        return column.astype("boolean").fillna(False).astype(bool)
+    if variable.kind == "boolean" and column.dtype != "str":
+        flags = column.astype("boolean")
+        # Ours are claims, and false until shown. A user's may be unknown.
+        is_ours = VARIABLES.get(variable.name) == variable
+        return flags.fillna(False).astype(bool) if is_ours or not flags.hasnans else flags
     is_text = variable.kind == "text" or (column.dtype == "str" and column.notna().any())
     return column.astype("str" if is_text else "float64")
 

@@ -51,7 +51,9 @@ def test_a_number_a_text_a_flag_and_an_array_reach_every_view(store, client, tmp
     assert (results["word"][0].item(), results["top"].shape) == ("v1.0", (4, 9, 4))
     assert fsdist.query(store, "SELECT scan FROM scans WHERE even")["scan"].tolist() == ["v1", "v3"]
     assert set(results["status"].values) == {"pending"}  # still with no verdict
-    fsdist.remove(store, ["v2"])
+    fsdist.apply(store, lambda volume: volume.any(), name="lit", limit=1, client=client)
+    assert fsdist.query(store, "SELECT scan FROM scans WHERE NOT lit")["scan"].tolist() == ["v0"]
+    fsdist.remove(store, where="mean = 3 AND NOT accepted")
     assert traces(store, b"v3.0", np.full((9, 4), 27, np.uint8).tobytes()) == []
 
 
@@ -78,6 +80,7 @@ BASE = (
     [
         (("def f", "# a comment\n\n\ndef f"), False),
         (("LIMIT = 1", "LIMIT = 1\nunused = 3"), False),
+        (("LIMIT = 1", "LIMIT = 1\nmax = 3"), False),  # only an attribute of that name is used
         (("LIMIT = 1", "LIMIT = 2"), True),
         (("LIMIT = 1", "LIMIT = np.ones(1)"), True),
         (("a.max()", "a.min()"), True),

@@ -196,6 +196,16 @@ def test_a_removed_scans_row_does_not_pass_to_its_namesake(source, store, ingest
     assert traces(store, b"p1") == []
 
 
+def test_a_file_that_could_not_be_read_does_not_leave_its_subject_to_a_namesake(
+    tmp_path, store, ingest
+):
+    save_volume(tmp_path / "tuesday/a.npy", 0)
+    (tmp_path / "a.npy").write_bytes(b"?")
+    ingest(tmp_path / "a.npy", metadata=people(a="p1"))
+    ingest(tmp_path / "tuesday")
+    assert traces(store, b"p1") == []
+
+
 def test_a_column_is_one_in_any_case_and_a_blank_clears_it(source, store, ingest):
     save_volume(source / "a.npy", 0)
     save_volume(source / "b.npy", 1)

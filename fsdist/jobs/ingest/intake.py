@@ -98,7 +98,7 @@ class Intake:
         needs = [(len(portion.todo), portion.new_bytes()) for portion in planned(summary)]
         total, size = map(sum, zip(*needs, strict=True))
         self._require_space(size)
-        if total and not run.dry_run:
+        if not run.dry_run and (total or not self.store.marker()):
             self.store.create()
         prepare()
         run.execute_parts(self.store, INGEST, jobs(), total, summary, self.terms.settings)

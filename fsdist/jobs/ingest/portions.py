@@ -98,6 +98,8 @@ class Portion:
         # Metadata goes first so that an interrupted ingest is of use, but must not reach a
         # stored scan that may only share an input's name.
         new = self._scans.difference(self._stored.index)
+        sources = self.contents.ingested["_source"].reindex(new).dropna()
+        forget_description(self.contents, sources.index[sources != self._source])  # of failed files
         description.record(self.contents, new, renew=True)
         description.record(self.contents, self._done, renew=False)
 
