@@ -1,6 +1,7 @@
 """Captures to judge: good ones with real ridges, and unusable ones of many kinds."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ ON_GLASS = IN_AIR.model_copy(update={"cover_glass": True})
 Capture = tuple[np.ndarray, Scanner]
 
 
+@cache
 def real_prints(data: Path, held_out: bool) -> list[tuple[np.ndarray, float]]:
     """Return prints with dark ridges, and their ppi. Thresholds were set on those not held out."""
     fingers = (
@@ -69,6 +71,10 @@ class _Bench:
 
     def finger(self, defect: str = "none", **traits: Any) -> np.ndarray:
         return simulate_volume(self.seed, defect, self.scanner, **self.traits | traits)[0]
+
+    def another(self) -> np.ndarray:
+        """Return other ridges in the same pose."""
+        return self.finger(ridges=None, ridge_angle=self.rng.uniform(0, np.pi), ridge_bend=0.6)
 
     def skin_with(self, pattern: np.ndarray) -> np.ndarray:
         return self.finger(ridges=pattern, ppi=500)
@@ -144,7 +150,62 @@ UNUSABLE: dict[str, tuple[Callable[[_Bench], np.ndarray], tuple[str, ...]]] = {
 }
 
 
+def _where(rows: np.ndarray, these: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return np.where(rows[:, None, None], these, others)
+
+
+def _reshaped(bench: _Bench) -> np.ndarray:
+    """A raw file read with a few A-scans too few in each B-scan."""
+    width = int(bench.rng.integers(170, 195))
+    return bench.finger().reshape(-1, 512)[: 200 * width].reshape(200, width, 512)
+
+
+def _out_of_step(bench: _Bench) -> np.ndarray:
+    z = (np.arange(512) + bench.rng.integers(-40, 40, (200, 200, 1))) % 512
+    return np.take_along_axis(bench.finger(), z, axis=2)
+
+
+_ROWS = np.arange(200)
+_WEAVE = np.cos(_ROWS * 0.6) + np.cos(_ROWS * 0.6)[:, None]
+
+# These were written after the design was done, and play no part in it.
+UNFORESEEN: dict[str, Callable[[_Bench], np.ndarray]] = {
+    "B-scans sorted as text": lambda b: b.finger()[sorted(_ROWS, key=lambda row: str(row + 1))],
+    "two fingers interleaved": lambda b: _where(_ROWS % 2 == 0, b.finger(), b.another()),
+    "two fingers spliced": lambda b: _where(_ROWS // 50 % 2 == 0, b.finger(), b.another()),
+    "each B-scan four times": lambda b: b.finger()[75 + _ROWS // 4],
+    "runs of B-scans dropped": lambda b: b.finger(shape=(330, 200, 512))[_ROWS + _ROWS // 20 * 13],
+    "every second B-scan offset": lambda b: _where(
+        _ROWS % 2 == 0, volume := b.finger(), np.roll(volume, 12, axis=1)
+    ),
+    "B-scans of noise": lambda b: _where(
+        b.rng.random(200) < 0.3, b.noisy(np.full((200, 200, 512), 128), 70), b.finger()
+    ),
+    "A-scans shuffled": lambda b: b.finger()[:, b.rng.permutation(200)],
+    "A-scans out of step": _out_of_step,
+    "wrong width of a raw file": _reshaped,
+    "bytes swapped": lambda b: (b.finger().astype("u2") * 199).byteswap(),
+    "saturated": lambda b: np.minimum(b.finger().astype("u2") * 40 + 200, 255).astype("u1"),
+    "drowned in noise": lambda b: b.noisy(b.finger() // 16 + 120, 60),
+    "skin wrapped round the range": lambda b: np.roll(volume := b.finger(), -_surface(volume), 2),
+    "woven fabric": lambda b: b.skin_with(_WEAVE),
+    "wrinkled skin": lambda b: b.skin_with(b.noise(1.5, 7)),
+    "fine grating": lambda b: b.finger(ridge_period_um=150, ridge_bend=0),
+    "coarse grooves": lambda b: b.finger(ridge_period_um=1400, ridge_bend=0),
+    "tape on smooth skin": lambda b: b.finger(
+        fake="film", wear=1, inner_relief=0, inner_ridge_db=0
+    ),
+    "two layers of gel": lambda b: b.finger(wear=1, inner_relief=0, inner_ridge_db=0),
+}
+
+
+def _surface(volume: np.ndarray) -> int:
+    """Return a depth just under the middle of the skin."""
+    return 25 + int(volume[80:120, 80:120, 10:].mean(axis=(0, 1)).argmax())
+
+
 def unusable(kind: str, seed: int, **traits: Any) -> Capture:
     """Return a capture of one kind. Odd seeds have a cover glass."""
     scanner = ON_GLASS if seed % 2 else IN_AIR
-    return UNUSABLE[kind][0](_Bench(seed, scanner, traits)), scanner
+    make = UNFORESEEN[kind] if kind in UNFORESEEN else UNUSABLE[kind][0]
+    return make(_Bench(seed, scanner, traits)), scanner

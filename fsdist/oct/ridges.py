@@ -19,19 +19,19 @@ PERIODS_UM = (270, 850)  # of human ridges, from a child's to those next to the 
 PATCH_UM = 660
 
 _PIXEL_UM = 95  # three to the shortest period
-_WINDOW_UM = 500  # a Gaussian's deviation: it holds four ridges, which bend little within it
-_SHAPE_UM = 200  # a blur of this deviation keeps the finger's shape, and little of the ridges
-_CLIP = 4  # in mean absolute values; what stands out more is a stray, or the edge of the skin
+_WINDOW_UM = 540  # a Gaussian's deviation: it holds four ridges, which bend little within it
+_SHAPE_UM = 180  # a blur of this deviation keeps the finger's shape, and little of the ridges
+_CLIP = 3  # in mean absolute values; what stands out more is a stray, or the edge of the skin
 _FAINT_UM = 1.5  # root mean square; a relief that is a fraction of a voxel counts for half
 _FAINT_SHARE = 0.02  # the same for brightness, as a share of the cue's level
 _HIGHEST_UM = 35  # the same for a relief that no skin has, but a lost layer does
-_BEND = np.radians(25)  # to either side within a window
-_SPREAD = 0.17  # of the period, to either side
+_BEND = np.radians(22)  # to either side within a window
+_PEAK = 1.5  # steps of frequency to either side, over which the window spreads a wave
 # What these count against a wave is just enough to cancel the best that chance gives: in the
 # streaks of a random profile drawn out along y, and in bumps of the ridges' size.
-_OTHER_PERIODS, _OTHER_DIRECTIONS = 1.75, 0.2
+_OTHER_PERIODS, _OTHER_DIRECTIONS = 1.65, 0.2
 _OTHER_LAYER = 0.5  # the say of its cues in the choice of a layer's wave
-_RUN_ON = 1.2  # in patches: the deviation over which clarity is averaged
+_RUN_ON = 1.3  # in patches: the deviation over which clarity is averaged
 _COVERED = 0.4  # of a patch's window
 
 # The frequencies that are tried, in steps at which a peak is three wide. A real map's spectrum
@@ -135,7 +135,7 @@ def _dot(first: Map, second: Map) -> float:
     return float(total)
 
 
-def _waves(cues: Map, field_um: tuple[float, float]) -> tuple[Map, Map]:
+def _waves(cues: Map, field_um: tuple[float, float]) -> tuple[Map, np.ndarray]:
     """Keep the wavelengths of ridges, in units of a faint cue. Also tell where each is known."""
     known, pixels = cues == cues, [max(1, round(um / _PIXEL_UM)) for um in field_um]
     axes = [resampling(a, b, 0.35 * a / b) for a, b in zip(cues.shape[1:], pixels, strict=True)]
@@ -175,7 +175,7 @@ def _votes() -> tuple[Map, Map]:
     """Return for each human wave what each frequency counts for it, and which are part of it."""
     y, x, radius = _Y[_HUMAN, None], _X[_HUMAN, None], _RADIUS[_HUMAN, None]
     across = np.abs(y * _X - x * _Y) / radius
-    direction = across <= np.maximum(1.5, _RADIUS * np.sin(_BEND))
-    period = np.abs(_RADIUS - radius) <= np.maximum(1.5, _SPREAD * radius)
+    direction = across <= np.maximum(_PEAK, _RADIUS * np.sin(_BEND))
+    period = np.abs(_RADIUS - radius) <= _PEAK
     votes = np.where(direction, np.where(period, 1, -_OTHER_PERIODS), -_OTHER_DIRECTIONS * period)
     return (votes * _HALF).astype(np.float32), (direction * period).astype(np.float32)

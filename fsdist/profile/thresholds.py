@@ -21,7 +21,7 @@ class Thresholds(BaseModel):
     min_usable_share: float = Field(default=0.25, gt=0, le=1)
     min_usable_area_mm2: PositiveFloat = 75.0  # Bozorth3 seldom knows a finger from less
     max_unusable_area_mm2: PositiveFloat = 60.0  # a field that lacks no more cannot hold that
-    min_clarity: float = Field(default=0.14, ge=0, le=1)
+    min_clarity: float = Field(default=0.12, ge=0, le=1)
     min_ridge_period_um: NonNegativeFloat = 290.0
     max_ridge_period_um: PositiveFloat = 830.0
 

@@ -3,7 +3,7 @@
 from fsdist.variables.defects import DEFECTS
 from fsdist.variables.variable import Variable
 
-USABLE_CLARITY = 0.14  # noise and other tissues stay under it, and smudged real prints reach it
+USABLE_CLARITY = 0.12  # noise and other tissues stay under it, and smudged real prints reach it
 
 _VERDICT = [
     Variable(

@@ -131,3 +131,21 @@ def test_a_detection_curve_keeps_ties_together_and_ranks_no_score_worst():
     curve = table[table["score"] == "qs1"]
     assert curve["good_rejected"].tolist() == [0, 0, 0.5, 1]
     assert curve["bad_found"].tolist() == pytest.approx([1 / 3, 2 / 3, 1, 1])
+
+
+def test_a_limit_of_a_pair_moves_only_where_its_partner_lets_it_reject():
+    good = np.arange(120) < 100
+    scans = evidence(np.full(120, 2.0))
+    scans["usable_share"], scans["usable_area_mm2"] = (
+        np.where(good, 0.9, 0.5),
+        np.where(good, 14, 8),
+    )
+    limits = Thresholds(**calibrate_table(scans, good, Thresholds(), 0).thresholds)
+    assert 0.5 < limits.min_usable_share < 0.9
+    assert np.array_equal(judge(scans, limits)["accepted"], good)
+
+
+def test_results_of_the_first_release_are_named_as_such(released):
+    with pytest.raises(FsdistError, match=r"screened by fsdist 0\.1.*`screen` again"):
+        fsdist.calibrate(released / "oct", released / "mine.toml")
+    assert "screened by fsdist 0.1" in fsdist.study_d_outer(released / "oct").notes[0]

@@ -11,8 +11,8 @@ from fsdist.measure import joined
 from fsdist.oct.extraction.guide import make_guide
 from fsdist.oct.extraction.sampling import sample_slab
 from fsdist.oct.filters import blur, median_of_three_rows, row_medians
+from fsdist.oct.layers.candidates import find_candidates
 from fsdist.oct.layers.surfaces import skin_depths
-from fsdist.oct.slabs import volume_candidates
 from fsdist.profile.scanner import BUILT_IN, Scanner
 from fsdist.simulate.oct.volume import simulate_volume
 from fsdist.variables.extraction import FAKE_SIGNS
@@ -143,7 +143,7 @@ def test_another_grey_scale_gives_the_same_prints():
 @given(st.integers(1, 39))
 def test_samples_do_not_depend_on_where_the_slabs_are_cut(cut):
     volume, _ = simulate_volume(3, "shaken", shape=(40, 50, 400))
-    guide = make_guide(*skin_depths(volume_candidates(volume, PAPERS), PAPERS), PAPERS)
+    guide = make_guide(*skin_depths(find_candidates(volume, PAPERS), PAPERS), PAPERS)
     parts = [sample_slab(volume[a:b], a, guide, PAPERS) for a, b in ((0, cut), (cut, 40))]
     whole = sample_slab(volume, 0, guide, PAPERS)
     assert np.isfinite(whole.outer_depth).any()

@@ -24,7 +24,7 @@ _RIDGE_REACH = 3
 _OF_SURROUNDINGS = (0.08, 0.25)  # shares of their power, between which ridges fade out
 _FLAT_UM = 4  # relief below this is mostly noise
 _GREY_LEVELS_A_DEVIATION = 70
-_FADING = (0.07, 0.13)  # clarities; noise stays under the first, and a core is over the second
+_FADING = (0.07, 0.12)  # clarities; noise stays under the first, and a core is over the second
 
 
 class Cue(NamedTuple):

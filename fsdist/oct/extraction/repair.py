@@ -33,7 +33,7 @@ def repair_samples(
     maps = np.stack([relief, samples.outer_brightness, samples.inner_brightness], axis=1)
     joined = max(1, min(round(_COLUMN_UM / cell_um), maps.shape[2]))
     width = maps.shape[2] // joined * joined
-    maps = sum(maps[..., first:width:joined] for first in range(joined)) / np.float32(joined)
+    maps = np.mean([maps[..., first:width:joined] for first in range(joined)], axis=0)
 
     # At the skin's edge, and where a jump has left the guide behind, depths may be far off.
     middle = row_medians(maps[:, 0])[:, None]
@@ -53,7 +53,9 @@ def repair_samples(
     slipped = repair and quantile(np.abs(places), 1) > _LEAST_SHIFT_UM / 2
     if slipped:
         cells = np.rint(places / cell_um).astype(np.intp)
-        samples = Samples(*(_shifted(each, cells) for each in samples[:-1]), samples.profiles)
+        samples = Samples._make(
+            [*(_shifted(each, cells) for each in samples[:-1]), samples.profiles]
+        )
     return Repair(samples, motion.moved, places, bool(shaken or slipped))
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from fsdist.oct.compiled import kernel
 from fsdist.oct.filters import Map, blur, median, quantile
 from fsdist.oct.layers.ascans import SIDE
-from fsdist.oct.layers.surfaces import Layers
+from fsdist.oct.layers.intensity import GreyScale
+from fsdist.oct.layers.surfaces import Layers, volume_scale
 from fsdist.oct.quality import paper
 from fsdist.oct.quality.bscans import check_bscans
 from fsdist.oct.quality.coverage import sudden_loss
@@ -42,17 +43,18 @@ def score_layers(layers: Layers, traces: Traces, scanner: Scanner) -> dict[str, 
     blank = bscans.blank.reshape(-1, SIDE).any(axis=1)
     whole = np.flatnonzero(~blank)
     loss, band = sudden_loss(outer[whole], glass[whole], voxel)
-    steady = measure_steadiness(layers, traces, bscans.blank, voxel)
+    levels, air = _in_decibels(traces, bscans.air, volume_scale(layers.candidates))
+    steady = measure_steadiness(layers, levels, bscans.blank, voxel)
 
     cues = np.empty((4, *outer.shape), np.float32)
     moved = np.where(blank | bscans.stalled, np.float32(np.nan), steady.moved_um)
     _fill_cues(
         outer - layers.outer_surface,
         inner - layers.inner_surface,
-        traces.cues,
+        levels.cues,
         moved,
         voxel.z,
-        bscans.air,
+        air,
         cues,
     )
     ridges = measure_ridges(cues, steady.jumps_um, field_um)
@@ -65,7 +67,7 @@ def score_layers(layers: Layers, traces: Traces, scanner: Scanner) -> dict[str, 
     setup = {"depth_order": order, "depth_structure": np.nan, "grey_skew": np.nan}
     if not (ridges["usable_share"] and order > 0):
         setup |= setup_evidence(traces.probes, voxel.z, has_skin=order == order)
-    skin_area, dead_zone_um = np.count_nonzero(skin), max(scanner.dead_zone_um, _ZERO_DELAY_UM)
+    skin_area, dead_zone_um = int(np.count_nonzero(skin)), max(scanner.dead_zone_um, _ZERO_DELAY_UM)
     return {
         **paper_scores(outer, layers.outer_surface, scanner),
         **ridges,
@@ -89,6 +91,15 @@ def score_layers(layers: Layers, traces: Traces, scanner: Scanner) -> dict[str, 
         "inner_surface": layers.inner_surface,
         "speckle_renewal": traces.renewal,
     }
+
+
+def _in_decibels(traces: Traces, air: float, scale: GreyScale) -> tuple[Traces, float]:
+    """In amplitudes and powers, a few bright speckles would outweigh the ridges."""
+    if scale.knee >= scale.white:
+        return traces, air
+    cues = traces.cues.copy()
+    cues[:, 1:] = np.log1p(np.maximum(cues[:, 1:] - air, 0) / (scale.knee - scale.black))
+    return traces._replace(cues=cues), 0.0
 
 
 @kernel

@@ -71,8 +71,8 @@ def _in_the_worst_tile(motion: Motion, voxel_y_um: float) -> tuple[float, float,
     spans, whole, quick = bridged(np.array(motion[:3]), rows), 0.0, 0.0
     for tile in tile_slices(spans.shape[1], voxel_y_um / SIDE):
         curves[0, rows[0] :][tile], moved = without_parabola(spans[:2, tile])
-        whole = max(whole, moved @ moved / len(moved))
-        quick = max(quick, spans[2, tile] @ spans[2, tile] / len(moved))
+        whole = max(whole, float(moved @ moved) / len(moved))
+        quick = max(quick, float(spans[2, tile] @ spans[2, tile]) / len(moved))
     return float(max(whole, quick)) ** 0.5, float(quick) ** 0.5, curves
 
 

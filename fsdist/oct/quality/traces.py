@@ -42,7 +42,9 @@ def probe_columns(columns: int) -> Indices:
     return (2 * np.arange(count) + 1) * columns // (2 * max(count, 1))
 
 
-def trace_bscans(slab: np.ndarray, found: Candidates, levels: Map, scanner: Scanner) -> Traces:
+def trace_bscans(
+    slab: np.ndarray, found: Candidates, levels: np.ndarray, scanner: Scanner
+) -> Traces:
     """Read each B-scan along its band's layers. `levels` has each band's black and white.
 
     The slab must be `readable`.
@@ -239,7 +241,7 @@ def _sample(
             in_y = max(to_next, _change(voxels, at, np.uintp(2 * width * depth)))
             in_all = in_y + _change(voxels, at, np.uintp(apart * depth))
             if 0 < in_all < np.inf:
-                shares, votes = shares + in_y / in_all, votes + 1
+                shares, votes = shares + float(in_y / in_all), votes + 1
         ratio = shares / (votes - shares)
         renewal[band] = min(ratio / nearer, 2 / ratio)
 

@@ -32,7 +32,8 @@ REQUIREMENTS = {
     "no slide": ("max_slide_um", "min_unbroken_area_mm2"),
 }
 LIMITS = tuple(dict.fromkeys(name for names in REQUIREMENTS.values() for name in names))
-EVIDENCE = (*(name[4:] for name in LIMITS), "field_mm", "tremor_um", "depth_structure", "grey_skew")
+_REMARKS = ("field_mm", "tremor_um", "depth_structure", "grey_skew")
+EVIDENCE = (*dict.fromkeys(name[4:] for name in LIMITS), *_REMARKS)
 
 # Evidence that a good scan does not have near zero or in plenty. Its load doubles with each
 # step of this size towards the wrong side.
