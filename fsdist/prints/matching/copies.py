@@ -14,7 +14,7 @@ from fsdist.prints.images import Grey
 from fsdist.prints.matching.flow import Floats
 
 LEAST_COPY_SCORE = 10  # a badly compressed copy of a poor spoof scored just over this
-MOST_DIFFERENCE = 0.4  # copies have up to 0.3; other touches over 0.7, or 0.55 when simulated
+MOST_DIFFERENCE = 0.4  # copies have up to 0.3; and other real touches 0.7 or more
 
 _LEAST_PAIRS = 3  # two minutiae fit any turn, shift and zoom
 _MOST_MISS = 2.0  # pixels: the median by which a copy's minutiae miss a turn, shift and zoom

@@ -21,9 +21,27 @@ _LEAST_GAP_MM = 0.1
 
 
 def find_pores(image: ArrayLike, ppi: float) -> Points:
-    """Return the (row, column) of each pore, counted from 0. Ridges must be dark.
+    """Find the sweat pores of a print, by the adaptive pore model of Zhao et al. (2010).
 
-    Follows the adaptive pore model of Zhao et al. (2010). A blank image has no pores.
+    Parameters
+    ----------
+    image : array_like
+        One print with dark ridges, grey or in colour.
+    ppi : float
+        Its resolution in pixels per inch: 450 or more, and best 1000 or more.
+
+    Returns
+    -------
+    ndarray
+        The (row, column) of each pore, counted from 0. A blank image has none.
+
+    Examples
+    --------
+    >>> y, x = np.mgrid[:200, :200]
+    >>> ridges = 0.5 - 0.4 * np.cos(2 * np.pi * y / 20)
+    >>> pore = 0.6 * np.exp(-((y - 100) ** 2 + (x - 80) ** 2) / 8)
+    >>> fsdist.find_pores(ridges + pore, ppi=1000).tolist()
+    [[100, 80]]
     """
     grey = as_grey(image)
     require_resolution(ppi)
