@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -51,8 +52,14 @@ def _real(data: Path) -> Iterator[tuple[np.ndarray, Scanner]]:
         yield np.stack([np.asarray(Image.open(file)).T] * 3), scanner
 
 
-def outcomes(scans: Iterable[Scan], ways_each: int) -> Iterator[tuple[float, bool]]:
-    """Yield how much of the layers is right, and whether `inspect` had a doubt."""
+class Outcome(NamedTuple):
+    is_upright: bool  # the depth axis, its direction and the polarity are right
+    share: float  # of the layers that are right
+    share_with_true_profile: float
+    is_unsure: bool
+
+
+def outcomes(scans: Iterable[Scan], ways_each: int) -> Iterator[Outcome]:
     with scratch() as folder:
         path = folder / "scan.npy"
         for number, (volume, scanner, layers) in enumerate(scans):
@@ -60,20 +67,29 @@ def outcomes(scans: Iterable[Scan], ways_each: int) -> Iterator[tuple[float, boo
                 axes, flip, invert = WAYS[7 * (number * ways_each + way) % len(WAYS)]
                 save_misread(path, volume, axes, flip, invert)
                 found = fsdist.inspect(path)
-                yield (
-                    right_share(path, found.scanner, axes, layers, scanner.voxel_um.z),
-                    bool(found.doubts),
+                drafted = found.scanner
+                told = (drafted.axes or "yxz").index("z"), bool(drafted.flip), drafted.invert
+                true = scanner.model_copy(
+                    update={"axes": axes, "flip": ("z",) * flip, "invert": invert}
                 )
+                shares = (
+                    right_share(path, profile, axes, layers, scanner.voxel_um.z)
+                    for profile in (drafted, true)
+                )
+                yield Outcome(told == (axes.index("z"), flip, invert), *shares, bool(found.doubts))
 
 
-def _figures(results: Iterable[tuple[float, bool]], data: str) -> Iterator[Figure]:
-    shares, doubts = map(np.array, zip(*results, strict=True))
+def _figures(results: Iterable[Outcome], data: str) -> Iterator[Figure]:
+    upright, shares, ceilings, unsure = map(np.array, zip(*results, strict=True))
+    what = "Depth axis, direction and polarity, from any layout"
+    yield Figure(what, f"{upright.mean():.1%} of {len(upright)}", "95%", data)
     for least in (0.5, 0.85):
         right = shares >= least
         yield Figure(
-            f"No profile, any layout: {least:.0%} of each layer within 30 or 60 µm",
-            f"{right.mean():.1%} of {len(right)}; unsure of {np.sum(~right & doubts)} of the "
-            f"{np.sum(~right)} others, and of {np.sum(right & doubts)} of these",
+            f"{least:.0%} of each layer within 30 or 60 µm, with no voxel size given",
+            f"{right.mean():.1%}, and {np.mean(ceilings >= least):.1%} with the true profile; "
+            f"unsure of {np.sum(~right & unsure)} of {np.sum(~right)} wrong, "
+            f"and of {np.sum(right & unsure)} right",
             "95%",
             data,
         )

@@ -9,13 +9,25 @@ from functools import partial
 from importlib import import_module
 from types import ModuleType
 
-from fsdist.errors import ScanError
+from fsdist.errors import FsdistError, ScanError
 from fsdist.readers.limits import MAX_IMAGE_FILE_BYTES, MIB
 from fsdist.readers.storage.base import Storage
 
 _AHEAD_FILES = 32
 _AHEAD_BYTES = 64 * MIB
 _S3_CLIENT_PACKAGES = {"botocore", "aiobotocore", "aiohttp"}
+
+_STOPS_EVERY_SCAN = {
+    **dict.fromkeys(
+        ("ExpiredToken", "TokenRefreshRequired", "InvalidToken"),
+        "the S3 credentials have expired. Renew them, and run the command again.",
+    ),
+    **dict.fromkeys(
+        ("InvalidAccessKeyId", "SignatureDoesNotMatch"),
+        "S3 does not accept the keys. Check them, on the workers too.",
+    ),
+    "NoSuchBucket": "there is no such bucket. Check AWS_ENDPOINT_URL, on the workers too.",
+}
 
 # What a failed download or checkout leaves under a file's name.
 _STAND_INS = {
@@ -37,15 +49,26 @@ def readable(text: str) -> str:
 def blaming(url: str) -> Iterator[None]:
     """Turn whatever a decoder raises into a ScanError that names the file.
 
-    Faults of the network pass as they are, since they say nothing of the scan.
+    Faults of the network, the keys or the endpoint say nothing of the scan, and stop the job.
     """
     try:
         yield
     except Exception as error:
+        if fault := _STOPS_EVERY_SCAN.get(_s3_code(error)):
+            raise FsdistError(f"{readable(url)}: {fault}") from error
         if fault := _network_fault(error):
             raise fault from fault.__cause__
         name = "" if url.endswith("/") else url.rpartition("/")[2] + ": "
         raise ScanError(readable(name + _cause(error))) from error
+
+
+def _s3_code(error: BaseException | None) -> str:
+    """Return the server's own code, which s3fs hides behind PermissionError and the like."""
+    if error is None:
+        return ""
+    response = getattr(error, "response", None)
+    code = response.get("Error", {}).get("Code") if isinstance(response, dict) else None
+    return code or _s3_code(error.__cause__ or error.__context__)
 
 
 def _network_fault(error: BaseException | None) -> BaseException | None:
@@ -62,6 +85,8 @@ def _network_fault(error: BaseException | None) -> BaseException | None:
 def _cause(error: Exception) -> str:
     if isinstance(error, ScanError):
         return str(error)
+    if _s3_code(error) == "InvalidObjectState":
+        return "it is in an archive tier of S3. Restore it, and ingest again."
     if isinstance(error, FileNotFoundError):
         return "the file is gone. Ingest again."
     if isinstance(error, PermissionError):

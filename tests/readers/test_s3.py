@@ -7,11 +7,14 @@ import pytest
 import scipy.io
 import tifffile
 import zarr
+from botocore.exceptions import ClientError
+from s3fs.errors import translate_boto_error
 
 from fsdist.errors import FsdistError, ScanError
 from fsdist.locations import filesystem
 from fsdist.profile.layout import FileLayout
 from fsdist.readers.discovery.listing import find_prints, find_volumes
+from fsdist.readers.files import blaming
 from fsdist.readers.prints import read_prints
 from fsdist.readers.storage import bucket
 from fsdist.readers.tables.metadata import read_table
@@ -114,3 +117,24 @@ def test_an_archive_is_read_from_s3(tmp_path, s3, volume, save_bscans, read, kin
     fs, root = filesystem(s3)
     fs.put_file(shutil.make_archive(tmp_path / "a", kind, tmp_path / "v"), f"{root}/a.{kind}")
     assert np.array_equal(read(f"{s3}/a.{kind}"), volume)
+
+
+@pytest.mark.parametrize(
+    ("code", "kind", "cause"),
+    [
+        ("ExpiredToken", FsdistError, "credentials have expired"),
+        ("NoSuchBucket", FsdistError, "no such bucket"),
+        ("InvalidObjectState", ScanError, "Restore it"),
+        ("AccessDenied", ScanError, "no permission"),
+    ],
+)
+def test_a_servers_refusal_is_told_by_its_true_cause(code, kind, cause):
+    refusal = ClientError({"Error": {"Code": code, "Message": ""}}, "GetObject")
+    # A B-scan's fault passes through its own blame and then its folder's.
+    with (
+        pytest.raises(kind, match=cause) as caught,
+        blaming("s3://bucket/v/"),
+        blaming("s3://bucket/v/1.png"),
+    ):
+        raise translate_boto_error(refusal)
+    assert type(caught.value) is kind
