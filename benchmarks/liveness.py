@@ -1,173 +1,138 @@
-"""How well each method tells live fingers from spoofs, on real prints. It takes 20 minutes."""
+"""How well each method tells live fingers from spoofs that it has not seen, on real prints.
 
+`deep` takes most of its 20 minutes.
+"""
+
+import tempfile
 from collections.abc import Iterator
 from functools import partial
 from importlib.util import find_spec
-from typing import NamedTuple
+from pathlib import Path
 
 import numpy as np
-from natsort import natsorted
-from PIL import Image
-from scipy.ndimage import gaussian_filter, grey_dilation, grey_erosion
+import pandas as pd
 
-from benchmarks.liveness_baselines import linear_svm, local_phase_quantisation, ridge
+import fsdist
+from benchmarks.liveness_baselines import linear_svm, lpq_with_variants, ridge
 from benchmarks.measuring import Figure, real_data
-from fsdist.jobs.descriptors import descriptor_of
 from fsdist.liveness.classifiers import PAPER_CLASSIFIERS
-from fsdist.liveness.folds import grouped_folds
 from fsdist.liveness.intervals import share
-from fsdist.liveness.training.fitting import Variants, fit_detector
-from fsdist.prints.deep.weights import DEFAULT_NETWORK, fetch_network
-from fsdist.prints.measures import PAPER_FEATURES, measure_print
-from fsdist.prints.texture.variants import VARIANT_COUNT
-from fsdist.prints.texture.vectors import print_vector, variant_vectors
 
-TARGETS = {"texture": "98.5%", "deep": "99%"}
-
-# None of these is an alteration that training sees, though some are akin to one.
-CHANGES = {
-    "more pressure": lambda grey: 0.6 * grey + 0.4 * grey_erosion(grey, 3),
-    "less pressure": lambda grey: 0.6 * grey + 0.4 * grey_dilation(grey, 3),
-    "moisture": lambda grey: 0.85 * gaussian_filter(grey, 0.55),
-    "low contrast": lambda grey: 0.6 * grey + 70,
+TARGETS = {
+    ("texture", "Biometrika"): "97%",
+    ("deep", "Biometrika"): "98.5%",
+    ("texture", "Hi-Scan"): "99%",
+    ("deep", "Hi-Scan"): "99%",
 }
 
 
-class Prints(NamedTuple):
-    images: list[np.ndarray]
-    ppi: float
-    live: np.ndarray
-    groups: np.ndarray
-
-
-def read_prints(folder, ppi):
-    """Names begin with the subject or the finger."""
-    files = natsorted(folder.rglob("*.png"))
-    return Prints(
-        [np.array(Image.open(file).convert("L")) for file in files],
-        ppi,
-        np.array([file.parent.name == "Live" for file in files]),
-        np.array([int(file.stem.partition("_")[0]) for file in files]),
+def stored(data, scratch):
+    """Return a store for each sensor. Names begin with the finger, or with the subject."""
+    stores = {"Biometrika": Path(scratch, "biometrika"), "Hi-Scan": Path(scratch, "hiscan")}
+    fsdist.ingest_prints(
+        data / "prints/biometrika", stores["Biometrika"], ppi=500, pattern="{finger}_{impression}"
     )
-
-
-def in_turn(prints):
-    """Give each print one of the changes."""
-    changes = list(CHANGES.values())
-    images = [
-        np.rint(changes[number % len(changes)](image.astype(np.float32))).astype(np.uint8)
-        for number, image in enumerate(prints.images)
-    ]
-    return prints._replace(images=images)
-
-
-class Method:
-    """Features, each computed once for a set of prints, and a way to fit them."""
-
-    def __init__(self, describe, vary=None, families=()):
-        self._describe, self._vary, self._families = describe, vary, families
-        self._known = {}
-
-    def features(self, prints, varied=False):
-        key = id(prints.images), varied
-        if key not in self._known:
-            describe = self._vary if varied else self._describe
-            self._known[key] = np.array([describe(image, prints.ppi) for image in prints.images])
-        return self._known[key]
-
-    def fit(self, prints, rows, classifier):
-        """Return a function that says which rows of features are live."""
-        examples = self.features(prints)[rows], prints.live[rows], prints.groups[rows]
-        if callable(classifier):
-            return classifier(*examples)
-        variants = None
-        if self._vary:
-            stacks = self.features(prints, varied=True)[rows]
-            variants = Variants(
-                np.concatenate(stacks), np.arange(len(stacks)).repeat(VARIANT_COUNT)
-            )
-        fit = fit_detector(*examples, classifier, families=self._families, variants=variants)
-        return lambda features: fit.detector.evidence(features) > 0
-
-
-def vector_method(name, network):
-    descriptor = descriptor_of(name, network)
-
-    def vectors(make, image, ppi):
-        parts = [make(part.describe, image, ppi) for part in descriptor.parts]
-        return np.concatenate(parts, axis=-1, dtype=np.float32)
-
-    return Method(
-        partial(vectors, print_vector), partial(vectors, variant_vectors), descriptor.families
+    fsdist.ingest_prints(
+        data / "prints/hiscan",
+        stores["Hi-Scan"],
+        ppi=1000,
+        pattern="{subject}_{finger}_{impression}",
     )
+    return stores
 
 
-def nine_features(image, ppi):
-    return list(map(measure_print(image, ppi).get, PAPER_FEATURES))
+def table_of(store):
+    table = fsdist.query(store, "SELECT * FROM scans").set_index("scan")
+    group = table["subject" if "subject" in table else "finger"]
+    return table.assign(group=group.astype(int), live=table["label"] == "live")
+
+
+def trials(stores):
+    """Yield a sensor, a title, and for each fit the scans to train on and to test on."""
+
+    def each_left_out(folds):
+        return [(folds.index[folds != k], folds.index[folds == k]) for k in folds.unique()]
+
+    table = table_of(stores["Biometrika"])
+    training = table[table["split"] == "train"]
+    # The casts' numbers come in five runs of 40, probably one for each material.
+    runs = (training["group"] % 5).where(training["live"], (training["group"] - 1) // 40)
+    yield "Biometrika", "a fifth of the fingers and a run of casts left out", each_left_out(runs)
+    alike = each_left_out(look_alikes(stores["Biometrika"], training))
+    yield "Biometrika", "fingers and casts that look alike left out", alike
+    test = table.index[table["split"] == "test"]
+    yield "Biometrika", "Training against Testing", [(training.index, test)]
+    yield "Hi-Scan", "each person left out", each_left_out(table_of(stores["Hi-Scan"])["group"])
+
+
+def look_alikes(store, table):
+    """Put each finger and each cast into one of five clusters of its label, by its patterns."""
+    from sklearn.cluster import KMeans
+
+    fsdist.features(store, method="texture")
+    vectors = fsdist.open_features(store, "texture").sel(scan=table.index.tolist())
+    patterns = pd.DataFrame(vectors[:, :7484].values.astype(float), table.index)
+    clusters = []
+    for _, part in table.groupby("live"):
+        means = patterns.loc[part.index].groupby(part["group"]).mean()
+        found = KMeans(5, n_init=3, random_state=0).fit_predict(means)
+        clusters.append(part["group"].map(pd.Series(found, means.index)))
+    return pd.concat(clusters)
+
+
+def among(scans):
+    return f"scan IN ({', '.join(map(repr, scans))})"
+
+
+def by_fsdist(options, store, train, test):
+    """Return each test scan's prediction, which is missing if it was declined."""
+    model = store.with_suffix(".model")
+    fsdist.train(store, model, where=among(train), **options)
+    fsdist.detect(store, model, where=among(test))
+    return table_of(store)["prediction"][test].to_numpy()
+
+
+def by_lpq(classifier, known, store, train, test):
+    table = table_of(store)
+    if store not in known:
+        prints = fsdist.open_prints(store)
+        known[store] = {
+            scan: lpq_with_variants(prints.sel(scan=scan).values, ppi)
+            for scan, ppi in table["ppi"].items()
+        }
+    stacks = np.array([known[store][scan] for scan in train])
+    live, groups = (table.loc[train, name].repeat(stacks.shape[1]) for name in ("live", "group"))
+    predict = classifier(np.concatenate(stacks), live.to_numpy(), groups.to_numpy())
+    return np.where(predict(np.array([known[store][scan][0] for scan in test])), "live", "spoof")
 
 
 def methods():
-    lpq = Method(local_phase_quantisation)
-    yield "LPQ, linear SVM", lpq, linear_svm
-    yield "LPQ, ridge", lpq, ridge
-    paper = Method(nine_features)
+    known = {}
+    yield "LPQ, linear SVM", partial(by_lpq, linear_svm, known)
+    yield "LPQ, ridge", partial(by_lpq, ridge, known)
     for classifier in PAPER_CLASSIFIERS:
-        yield f"paper, {classifier}", paper, classifier
-    yield "texture", vector_method("texture", {}), "linear"
+        yield f"paper, {classifier}", partial(by_fsdist, {"classifier": classifier})
+    yield "texture", partial(by_fsdist, {})
     if find_spec("torch"):
-        yield "deep", vector_method("deep", fetch_network(DEFAULT_NETWORK)), "linear"
+        yield "deep", partial(by_fsdist, {"method": "deep"})
 
 
-def accuracy(right, groups):
-    rate = share(right, groups)
+def accuracy(method, store, splits):
+    """A print that is declined counts as wrong."""
+    said = np.concatenate([method(store, *split) for split in splits])
+    tested = table_of(store).loc[np.concatenate([test for _, test in splits])]
+    rate = share(said == tested["label"].to_numpy(), tested["group"].to_numpy())
     return f"{rate.value:.1%} ({100 * rate.low:.1f} to {100 * rate.high:.1f})"
-
-
-def across_folds(method, classifier, prints, changed, trained_on):
-    """Return the accuracy on the prints that each fit left out: as they are, and changed."""
-    right, groups = [], []
-    for rows in trained_on:
-        predict = method.fit(prints, rows, classifier)
-        called = [predict(method.features(seen)[~rows]) for seen in (prints, changed)]
-        right.append(np.array(called) == prints.live[~rows])
-        groups.append(prints.groups[~rows])
-    return [accuracy(hits, np.concatenate(groups)) for hits in np.hstack(right)]
 
 
 def figures() -> Iterator[Figure]:
     if (data := real_data()) is None:
         return
-    training = read_prints(data / "prints/biometrika/Training", 500)
-    testing = read_prints(data / "prints/biometrika/Testing", 500)
-    hiscan = read_prints(data / "prints/hiscan", 1000)
-    thirds = grouped_folds(training.live, training.groups, count=3)
-    trials = {
-        "Biometrika, a third of the fingers against the others": (
-            training,
-            in_turn(training),
-            [thirds == third for third in range(3)],
-        ),
-        "Hi-Scan, two people against the third": (
-            hiscan,
-            in_turn(hiscan),
-            [hiscan.groups != person for person in np.unique(hiscan.groups)],
-        ),
-    }
-    for name, method, classifier in methods():
-        predict = method.fit(training, slice(None), classifier)
-        right = predict(method.features(testing)) == testing.live
-        fingers = 2 * testing.groups + testing.live
-        yield Figure(
-            f"{name}: Biometrika, Training against Testing",
-            accuracy(right, fingers),
-            TARGETS.get(name, ""),
-            "real",
-        )
-        for trial, arguments in trials.items():
-            plain, changed = across_folds(method, classifier, *arguments)
-            yield Figure(f"{name}: {trial}", plain, data="real")
-            yield Figure(
-                f"{name}: the same, with pressure, moisture or contrast changed",
-                changed,
-                data="real, altered",
-            )
+    with tempfile.TemporaryDirectory() as scratch:
+        stores = stored(data, scratch)
+        chosen = list(trials(stores))
+        for name, method in methods():
+            for sensor, title, splits in chosen:
+                measured = accuracy(method, stores[sensor], splits)
+                target = TARGETS.get((name, sensor), "")
+                yield Figure(f"{name}: {sensor}, {title}", measured, target, "real")

@@ -15,8 +15,7 @@ from benchmarks.liveness_baselines import local_binary_patterns
 from benchmarks.measuring import Figure, least_seconds, real_data
 from fsdist.prints.deep.descriptor import describe_with
 from fsdist.prints.deep.weights import DEFAULT_NETWORK, fetch_network
-from fsdist.prints.texture.descriptor import describe_texture
-from fsdist.prints.texture.vectors import print_vector
+from fsdist.prints.texture.vectors import texture_of, vector_by
 
 timed = partial(least_seconds, runs=3, clock=time.process_time)
 
@@ -49,7 +48,7 @@ def whole_job(files, images, size) -> Figure:
     ):
         store, model = Path(scratch, "store"), Path(scratch, "model")
         count = fsdist.ingest_prints(files, store, ppi=500, client=client).scans
-        fsdist.train(store, model, limit=20, client=client)
+        fsdist.train(store, model, limit=40, client=client)
         ours, theirs = timed(
             partial(fsdist.detect, store, model, force=True, client=client),
             each(local_binary_patterns, images),
@@ -58,7 +57,7 @@ def whole_job(files, images, size) -> Figure:
     return Figure(
         f"`detect` with `texture`, the whole job, {size}, against local binary patterns",
         ratio,
-        "2x",
+        "4x",
         "real",
     )
 
@@ -73,10 +72,10 @@ def figures() -> Iterator[Figure]:
             for file in files[:: len(files) // count][:count]
         ]
         size = "x".join(map(str, images[0].shape[::-1]))
-        texture = each(partial(print_vector, describe_texture, ppi=ppi), images)
+        texture = each(partial(texture_of, ppi=ppi), images)
         ours, theirs = timed(texture, each(local_binary_patterns, images))
         yield Figure(
-            f"`texture` features, {size}, against local binary patterns",
+            f"`texture` features and checks, {size}, against local binary patterns",
             against(ours, theirs, count),
             data="real",
         )
@@ -86,7 +85,7 @@ def figures() -> Iterator[Figure]:
             from fsdist.prints.deep.resnet import ResNet
 
             network = fetch_network(DEFAULT_NETWORK)
-            deep = each(partial(print_vector, partial(describe_with, network), ppi=ppi), images)
+            deep = each(partial(vector_by, partial(describe_with, network), ppi=ppi), images)
             bare = each(ResNet(network).activations, [image.astype(np.float32) for image in images])
             *ours, theirs = timed(texture, deep, bare)
             yield Figure(

@@ -17,11 +17,11 @@ from fsdist.liveness.model_file import require_room_for_model, save_model
 from fsdist.liveness.rates import Rates, require_share
 from fsdist.liveness.training.fitting import Variants
 from fsdist.liveness.training.learning import Examples, fit_model
-from fsdist.liveness.training.limits import Compressed
+from fsdist.liveness.training.limits import Altered
 from fsdist.liveness.training.training_set import require_both_labels, training_set
 from fsdist.locations import Location
 from fsdist.prints.deep.weights import DEFAULT_NETWORK, fetch_network, network_title
-from fsdist.prints.texture.variants import VARIANT_COUNT
+from fsdist.prints.texture.variants import COPY_COUNT, VARIANT_COUNT
 from fsdist.runtime.runs import Run, RunOptions, takes_run_options
 from fsdist.runtime.summary import Summary
 from fsdist.store.folder import Store
@@ -30,8 +30,8 @@ from fsdist.store.scanners import stored_optics
 _METHODS = {"prints": ("texture", "deep", "paper"), "oct": ("signs",)}
 
 # Many prints are variety enough, so variants only fill the room that they leave.
-_ENOUGH_ROWS = 6000
-_LEAST_VARIED = 100  # prints, whose compressed copies the checks need
+_ENOUGH_ROWS = 5000
+_LEAST_VARIED = 100  # prints, whose altered copies the checks need
 
 
 @dataclass
@@ -191,10 +191,9 @@ def _examples(
     if varied.empty:
         raise FsdistError(f"No print's variants could be measured: {min(summary.failed.values())}")
     found, rows = varying.read(run, store, varied), scans.index.get_indexer(varied)
-    compressed = Compressed(
-        found[0]["vector"][:, 0, : looks.patterns.shape[1]], found[0]["sensor_traits"], rows
-    )
+    patterns = found[0]["vector"][:, :COPY_COUNT, : looks.patterns.shape[1]]
+    altered = Altered(patterns, found[0]["sensor_traits"], rows)
     variants = None
     if descriptor.families:
         variants = Variants(np.concatenate(varying.features(found)), rows.repeat(VARIANT_COUNT))
-    return Examples(scans, features, variants, looks, compressed)
+    return Examples(scans, features, variants, looks, altered)

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from fsdist.liveness.checks import NO_FINGERPRINT, SEVERAL_FINGERS, Appearance, Checks
-from fsdist.liveness.training.limits import Compressed, fit_checks
+from fsdist.liveness.training.limits import Altered, fit_checks
 from fsdist.prints.images import resample
 from fsdist.prints.texture.variants import compressed
 from fsdist.prints.texture.vectors import texture_of
@@ -84,7 +84,7 @@ def clouds(rng, count, sample=1.0):
 def test_the_trained_checks_pass_new_prints_of_their_kind_and_no_others():
     rng, rows = np.random.default_rng(0), np.arange(200)
     prints, new = clouds(rng, 200), clouds(rng, 300)
-    copies = Compressed(prints.patterns[:9], prints.sensor[:9], rows[:9])
+    copies = Altered(prints.patterns[:9, None], prints.sensor[:9], rows[:9])
     checks = fit_checks(prints, copies, rows % 2 == 0, rows // 4, rows // 40).checks
     assert not checks.is_foreign(new).any()
     assert (checks.unlikeness(new) > 1).mean() <= 0.01

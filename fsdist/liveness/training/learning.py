@@ -18,7 +18,7 @@ from fsdist.liveness.model import Evidence, joined
 from fsdist.liveness.rates import NO_MATERIAL, Rates, error_rates
 from fsdist.liveness.touches import Touches, touches_of
 from fsdist.liveness.training.fitting import Fit, Variants, fit_detector
-from fsdist.liveness.training.limits import Compressed, fit_checks
+from fsdist.liveness.training.limits import Altered, fit_checks
 from fsdist.liveness.training.training_set import sensors_of
 
 _LEAST_TOUCHES = 10  # of each label, to learn from their change
@@ -32,8 +32,8 @@ class Examples(NamedTuple):
     features: Array
     variants: Variants | None = None
     appearance: Appearance | None = None
-    """Prints have this and `compressed`, and OCT volumes neither."""
-    compressed: Compressed | None = None
+    """Prints have this and `altered`, and OCT volumes neither."""
+    altered: Altered | None = None
 
 
 class Fitted(NamedTuple):
@@ -61,10 +61,10 @@ def fit_model(
     fit = partial(fit_detector, classifier=classifier, families=families)
     frame = fit(features, live, groups.numbers, variants=examples.variants, bpcer=bpcer)
     checks, frames = Checks(), frame.held_out
-    if examples.appearance and examples.compressed:
+    if examples.appearance and examples.altered:
         folds = grouped_folds(live, groups.numbers)
         checks, foreignness, unlikeness = fit_checks(
-            examples.appearance, examples.compressed, live, groups.numbers, folds, bpcer
+            examples.appearance, examples.altered, live, groups.numbers, folds, bpcer
         )
         frames = np.where(foreignness > 1, np.nan, held_to_likeness(frames, unlikeness))
     change, held_out = _fit_change(fit, features, live, groups.numbers, touches, frames)

@@ -11,7 +11,7 @@ from fsdist.liveness.familiarity import Familiar, cloud_of
 from fsdist.liveness.folds import Flags, Numbers
 
 _STRAYS = 0.01  # the share of held-out prints that may lie beyond, before the margin
-_MOST_ROWS = 600  # more hardly change the first axes of a cloud
+_MOST_PRINTS = 200  # more hardly change the first axes of a cloud
 
 # A limit is the held-out distance times a + b / groups, since a few people show less variety
 # than there is. Other sensors lie far off, but spoofs lie close to live prints.
@@ -19,13 +19,15 @@ _SENSOR_MARGIN = 1.4, 2.0
 _LIVE_MARGIN = 1.0, 4.0
 
 
-class Compressed(NamedTuple):
-    """Copies of some prints after JPEG, which is no other sensor and no sign of a spoof."""
+class Altered(NamedTuple):
+    """Copies of some prints that are as live as they, and from the same sensor."""
 
     patterns: Array
+    """(print, copy, pattern): after JPEG, and with other pressure, moisture or size."""
     sensor: Array
+    """(print, trait): after JPEG."""
     rows: Numbers
-    """The row that each is a copy of."""
+    """The row that each print has among all."""
 
 
 class FittedChecks(NamedTuple):
@@ -37,7 +39,7 @@ class FittedChecks(NamedTuple):
 
 def fit_checks(
     prints: Appearance,
-    copies: Compressed,
+    copies: Altered,
     live: Flags,
     groups: Numbers,
     folds: Numbers,
@@ -50,7 +52,7 @@ def fit_checks(
 
     def live_cloud(rows: Flags) -> Familiar:
         own, copied = _some(rows & live), _some((rows & live)[copies.rows])
-        return cloud_of(np.vstack([prints.patterns[own], copies.patterns[copied]]), True)
+        return cloud_of(np.vstack([prints.patterns[own], *copies.patterns[copied]]), True)
 
     everyone = np.ones_like(live)
     from_sensor = _held_out(sensor_cloud, prints.sensor, folds)
@@ -67,7 +69,7 @@ def fit_checks(
 
 def _some(rows: Flags) -> Numbers:
     chosen = np.flatnonzero(rows)
-    return chosen[:: len(chosen) * 2 // _MOST_ROWS + 1]
+    return chosen[:: (len(chosen) - 1) // _MOST_PRINTS + 1 or 1]
 
 
 def _held_out(cloud: Callable[[Flags], Familiar], features: Array, folds: Numbers) -> Array:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fsdist.compiling import kernel
 from fsdist.prints.images import MM_PER_INCH, Grey
 from fsdist.prints.texture.cells import CELL, Cells, Region, box_mean
 
@@ -44,7 +45,8 @@ def _has_lobes(touched: Region, ppi: float) -> bool:
     step = round(_GRID_MM / cell_mm)
     grid_mm = step * cell_mm
     near = box_mean(touched.astype(np.float32), step)[::step, ::step] > 0.3
-    solid = ndimage.binary_fill_holes(np.pad(near, 1))
+    gaps = ndimage.label(~np.pad(near, 1))[0]
+    solid = gaps != gaps[0, 0]  # with the holes filled
     depth = ndimage.distance_transform_edt(solid) * grid_mm
     deep = np.argwhere(depth >= _LEAST_RADIUS_MM)
     if len(deep) == 0:
@@ -68,14 +70,29 @@ def _has_lobes(touched: Region, ppi: float) -> bool:
 
 def _has_seam(image: Grey, touched: Region, ppi: float) -> bool:
     """Look for one column of pixels across which the ridges do not continue."""
-    # One line of pixels for each line of cells is enough, and four times as quick.
-    lines = image[: len(touched) * CELL : CELL, : touched.shape[1] * CELL].astype(np.int16)
-    sides = np.pad(touched, [(0, 0), (2, 2)])
-    inside = (sides[:, :-4] & sides[:, 4:]).repeat(CELL, axis=1)[:, 1:]
-    counts = inside.sum(axis=0)
-    steps = (np.abs(np.diff(lines)) * inside).sum(axis=0) / np.maximum(counts, 1)
-    steps[counts * CELL * MM_PER_INCH / ppi < _LEAST_SEAM_MM] = np.nan
-    around = np.lib.stride_tricks.sliding_window_view(steps, 2 * _SEAM_REACH + 1)
-    others = np.delete(around, _SEAM_REACH, axis=1).max(axis=1)
-    chance = _SEAM_SCATTER / np.sqrt(np.maximum(counts[_SEAM_REACH:-_SEAM_REACH], 1))
-    return bool((around[:, _SEAM_REACH] > (_SEAM_STEP + chance) * others).any())
+    # One row of pixels for each row of cells is enough, and four times as quick.
+    rows = np.ascontiguousarray(image[: len(touched) * CELL : CELL])
+    least = _LEAST_SEAM_MM / MM_PER_INCH * ppi / CELL
+    return _steps_apart(rows, np.ascontiguousarray(touched), least)
+
+
+@kernel
+def _steps_apart(rows: Grey, touched: Region, least_rows: float) -> bool:
+    """Whether the mean step in grey to some column, among ridges, dwarfs those near it."""
+    steps, counts = np.zeros((2, touched.shape[1] * CELL))
+    for row in range(len(touched)):
+        for cell in range(2, touched.shape[1] - 2):
+            if touched[row, cell - 2] and touched[row, cell + 2]:
+                for x in range(cell * CELL, (cell + 1) * CELL):
+                    steps[x] += abs(float(rows[row, x]) - float(rows[row, x - 1]))
+                    counts[x] += 1
+    for x in range(_SEAM_REACH, len(steps) - _SEAM_REACH):
+        others = 0.0
+        for near in range(x - _SEAM_REACH, x + _SEAM_REACH + 1):
+            if counts[near] < least_rows:
+                others = np.inf
+            elif near != x:
+                others = max(others, steps[near] / counts[near])
+        if steps[x] / counts[x] > (_SEAM_STEP + _SEAM_SCATTER / np.sqrt(counts[x])) * others:
+            return True
+    return False

@@ -48,7 +48,7 @@ def ridges_of(image: Grey, ppi: float, cells: Cells) -> Ridges:
     waves = _ridge_waves()
     rows = np.arange(len(power))
 
-    def power_at(wave: Waves) -> NDArray[np.float64]:
+    def power_at(wave: Waves) -> Floats:
         return power[rows, np.rint(wave.imag).astype(int), np.rint(wave.real).astype(int)]
 
     # Weighing by the frequency evens out the slow shading that every picture has.
@@ -71,33 +71,38 @@ def ridges_of(image: Grey, ppi: float, cells: Cells) -> Ridges:
     return Ridges(clarity, bool(ruled))
 
 
-def _refined(power: NDArray[np.float64], peak: Waves) -> Waves:
+def _refined(power: Floats, peak: Waves) -> Waves:
     """Place each window's peak between the whole frequencies."""
     near = peak[:, None] + (np.arange(-1, 2) + 1j * np.arange(-1, 2)[:, None]).ravel()
-    weights = power[np.arange(len(peak))[:, None], near.imag.astype(int), near.real.astype(int)]
-    return (weights**4 * near).sum(axis=1) / (weights**4).sum(axis=1)
+    powers = power[np.arange(len(peak))[:, None], near.imag.astype(int), near.real.astype(int)]
+    return np.average(near, 1, powers.astype(float) ** 4)
 
 
-def _power(windows: Grey) -> NDArray[np.float64]:
+def _power(windows: Grey) -> Floats:
     """Return smoothed spectra of the slow waves, where index -1 is the frequency -1."""
-    from scipy.fft import rfft2
-
-    taper = _taper()
+    taper, waves, smoothing = _transform()
     grey = windows.astype(np.float32)
-    grey -= (grey.reshape(len(grey), -1) @ (taper.ravel() / taper.sum()))[:, None, None]
-    spectra = rfft2(grey * taper)[:, np.r_[: _REACH + 1, -_REACH:0], : _REACH + 1]
+    grey -= (grey @ taper @ taper / taper.sum() ** 2)[:, None, None]
+    along_x = (grey.reshape(-1, _SIDE) @ waves[: _REACH + 1].T.copy().view(np.float32)).view(
+        np.complex64
+    )
+    spectra = waves @ along_x.reshape(len(grey), _SIDE, -1)
     right = spectra.real**2 + spectra.imag**2
     left = np.roll(right[:, ::-1, :0:-1], 1, axis=1)  # a real image's spectrum is symmetric
-    power = np.concatenate([right, left], axis=2)
-    for axis in (1, 2):
-        power = power + np.roll(power, 1, axis) + np.roll(power, -1, axis)
-    return power.astype(float) + 1e-3
+    return smoothing @ np.concatenate([right, left], axis=2) @ smoothing + np.float32(1e-3)
 
 
 @cache
-def _taper() -> Floats:
-    hann = np.hanning(_SIDE + 2)[1:-1].astype(np.float32)
-    return np.outer(hann, hann)
+def _transform() -> tuple[Floats, NDArray[np.complex64], Floats]:
+    """Return a taper, the tapered slow waves, and a sum of three neighbours, all as matrices.
+
+    For a quarter of the frequencies, products are quicker than a fast Fourier transform.
+    """
+    taper = np.hanning(_SIDE + 2)[1:-1].astype(np.float32)
+    frequencies = np.r_[: _REACH + 1, -_REACH:0]
+    waves = taper * np.exp(-2j * np.pi * np.outer(frequencies, np.arange(_SIDE)) / _SIDE)
+    neighbours = abs(frequencies[:, None] - frequencies) <= 1
+    return taper, waves.astype(np.complex64), neighbours.astype(np.float32)
 
 
 @cache

@@ -22,12 +22,16 @@ _PERCENTILES = (10, 50, 90)
 def sensor_traits(image: Grey, cells: Cells) -> Floats:
     """Measure within the finger alone, so that cropping or padding changes little."""
     windows = windows_of(image, cells, _SIDE, _WINDOWS).reshape(-1, _SIDE**2)
-    grey = windows.astype(np.float32)
-    grey -= grey.mean(axis=1, keepdims=True)
+    grey = windows.astype(np.float32).reshape(-1, _SIDE)
     waves, bands = _waves_and_bands()
-    powers = np.log(np.square(grey @ waves) @ bands + _ROUNDING_POWER)
+    spectra = (waves @ (grey @ waves.T).reshape(-1, _SIDE, _SIDE)).reshape(-1, _SIDE**2)
+    spectra[:, 0] = 0  # the mean grey is no wave
+    powers = np.log(np.square(spectra) @ bands + _ROUNDING_POWER)
     levels = np.percentile([windows.min(axis=1), windows.max(axis=1)], _PERCENTILES, axis=1)
-    saturated = [(windows <= _SATURATED).mean(), (windows >= 255 - _SATURATED).mean()]
+    saturated = [
+        np.count_nonzero(at) / windows.size
+        for at in (windows <= _SATURATED, windows >= 255 - _SATURATED)
+    ]
     parts = powers.mean(axis=0), powers.std(axis=0), levels.ravel() / 32, 4 * np.sqrt(saturated)
     return np.concatenate(parts, dtype=np.float32)
 
@@ -40,4 +44,4 @@ def _waves_and_bands() -> tuple[Floats, Floats]:
     direction = ((across > 2 * down) + 2 * (down > 2 * across)) * (speed >= _FINER_THAN_RIDGES)
     band = 3 * np.searchsorted(_RING_EDGES, speed, "right") + direction
     members = (band[:, None] == np.unique(band)).astype(np.float32)
-    return np.kron(waves, waves).T.copy(), members / members.sum(axis=0)
+    return waves, members / members.sum(axis=0)

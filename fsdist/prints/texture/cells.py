@@ -101,10 +101,24 @@ def _moments(image: Grey) -> Floats:
     return moments
 
 
+@kernel
 def box_mean(values: Floats, reach: int) -> Floats:
     """Average over squares that reach so far from their centres, repeating the border."""
-    for _ in range(2):
-        length = len(values)
-        padded = values[np.arange(-reach, length + reach).clip(0, length - 1)]
-        values = np.add.reduce([padded[at : at + length] for at in range(2 * reach + 1)]).T
-    return values / np.float32((2 * reach + 1) ** 2)
+    rows, columns = values.shape
+    means = np.zeros((rows, columns), np.float32)
+    line = np.empty(columns + 2 * reach, np.float32)
+    for row in range(rows):
+        line[:] = 0
+        for near in range(row - reach, row + reach + 1):
+            other, inner = values[min(max(near, 0), rows - 1)], line[reach:]
+            for column in range(columns):
+                inner[column] += other[column]
+        for step in range(reach):
+            line[step], line[reach + columns + step] = line[reach], line[reach + columns - 1]
+        for shift in range(2 * reach + 1):
+            shifted = line[shift:]
+            for column in range(columns):
+                means[row, column] += shifted[column]
+        for column in range(columns):
+            means[row, column] /= np.float32((2 * reach + 1) ** 2)
+    return means

@@ -15,7 +15,7 @@ LENGTH = 7484
 
 _SPACINGS = (1, 2)  # pixels: the marks of a cast are as fine as the sensor can show
 _MARGIN = LINE // 2 * max(_SPACINGS) + 3
-_ROWS_AT_ONCE = 256  # of cells, which bounds the memory for a large image
+_ROWS_AT_ONCE = 32  # of cells, so that their strips stay in the cache however large the image
 
 
 def describe_texture(

@@ -17,7 +17,7 @@ _STEPS, _LEVELS = 4, 5
 _LEVEL_WIDTH = 0.8  # of the line's mean step
 _LEAST_LEVEL_WIDTH = 0.3  # grey levels, so that a flat line does not magnify its rounding
 _ZERO = 0.01  # rounding must not decide the sign of a flat or saturated neighbourhood
-_CELLS_AT_ONCE = 48  # their samples stay in the processor's nearest caches
+_CELLS_AT_ONCE = 64  # their samples stay in the processor's nearest caches
 
 # Waves along and across the ridge. Those that are odd along it would tell left from right.
 _PATCH_WAVES = [(0, 1), (0, 2), (0, 3), (0, 4), (2, 0), (2, 1), (2, 2), (2, 3), (2, 4), (4, 0)]

@@ -44,19 +44,25 @@ def describe_scattering(
         ]
     )
     logs = np.log(powers + np.float32(_LEAST_POWER))
-    parts = (logs[:, region[at]] if region[at].any() else logs for region in regions)
-    return np.array([np.concatenate([part.mean(axis=1), part.std(axis=1)]) for part in parts])
+    # A region too small to get a patch stands for them all.
+    weights = np.array([region[at] for region in regions], np.float32).T + np.float32(1e-6)
+    weights /= weights.sum(axis=0)
+    centre = logs.mean(axis=1, keepdims=True)
+    logs -= centre
+    means = logs @ weights
+    deviations = np.sqrt(np.maximum(np.square(logs) @ weights - means**2, 0))
+    return np.vstack([means + centre, deviations]).T
 
 
 def _band_powers(maps: Floats) -> Floats:
-    """Turn (map, along, across, patch) into a row for each map and pair of bands."""
+    """Turn (along, across, map, patch) into a row for each pair of bands and each map."""
     waves, bands = _waves_and_bands()
-    return _both_ways(bands, np.square(_both_ways(waves, maps))).reshape(-1, maps.shape[-1])
+    spectra = _both_ways(waves, maps)
+    return _both_ways(bands, np.square(spectra, out=spectra)).reshape(-1, maps.shape[-1])
 
 
 def _both_ways(matrix: Floats, maps: Floats) -> Floats:
-    count, along, across, patches = maps.shape
-    return matrix @ (matrix @ maps.reshape(count, along, -1)).reshape(count, -1, across, patches)
+    return matrix @ (matrix @ maps.reshape(len(maps), -1)).reshape(len(matrix), len(maps), -1)
 
 
 @cache
@@ -71,7 +77,7 @@ def _waves_and_bands() -> tuple[Floats, Floats]:
 def _details(
     image: Grey, centres: Floats, angles: Floats, brightness: Floats, contrast: Floats
 ) -> NDArray[np.float32]:
-    """Return the maps of detail of a patch around each centre, as (map, along, across, patch)."""
+    """Return the maps of detail of a patch around each centre, as (along, across, map, patch)."""
     patches = _turned_patches(image, centres, angles)
     count, zero = len(centres), np.float32(0)
     for along in range(_SIDE + 2):
@@ -79,29 +85,29 @@ def _details(
             for i in range(count):
                 patches[along, across, i] -= brightness[i]
                 patches[along, across, i] /= contrast[i]
-    maps = np.empty((_MAPS, _SIDE, _SIDE, count), np.float32)
+    maps = np.empty((_SIDE, _SIDE, _MAPS, count), np.float32)
     for v in range(_SIDE):
         for u in range(_SIDE):
             here, left, right = patches[v + 1, u + 1], patches[v + 1, u], patches[v + 1, u + 2]
             before, after = patches[v, u + 1], patches[v + 2, u + 1]
             # Short loops with few outputs are those that the compiler vectorises.
             for i in range(count):
-                maps[0, v, u, i] = here[i]
-                maps[1, v, u, i] = max(here[i], zero)  # valleys
-                maps[2, v, u, i] = max(-here[i], zero)  # ridges
+                maps[v, u, 0, i] = here[i]
+                maps[v, u, 1, i] = max(here[i], zero)  # valleys
+                maps[v, u, 2, i] = max(-here[i], zero)  # ridges
             for i in range(count):
-                maps[3, v, u, i] = abs(right[i] - left[i])  # edges
-                maps[4, v, u, i] = abs(left[i] + right[i] - here[i] - here[i])  # crests
+                maps[v, u, 3, i] = abs(right[i] - left[i])  # edges
+                maps[v, u, 4, i] = abs(left[i] + right[i] - here[i] - here[i])  # crests
             for i in range(count):
                 slope = abs(after[i] - before[i])
-                maps[5, v, u, i] = slope  # breaks
-                maps[6, v, u, i] = slope if here[i] > 0 else zero  # bridges over a valley
+                maps[v, u, 5, i] = slope  # breaks
+                maps[v, u, 6, i] = slope if here[i] > 0 else zero  # bridges over a valley
             for i in range(count):
                 bend = before[i] + after[i] - here[i] - here[i]
                 on_ridge = bend if here[i] < 0 else zero
-                maps[7, v, u, i] = abs(bend)  # grain
-                maps[8, v, u, i] = max(on_ridge, zero)  # beads of sweat
-                maps[9, v, u, i] = max(-on_ridge, zero)  # pores and bubbles
+                maps[v, u, 7, i] = abs(bend)  # grain
+                maps[v, u, 8, i] = max(on_ridge, zero)  # beads of sweat
+                maps[v, u, 9, i] = max(-on_ridge, zero)  # pores and bubbles
     return maps
 
 

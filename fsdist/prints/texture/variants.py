@@ -61,8 +61,9 @@ ALTERATIONS: dict[str, Alteration] = {
     "wetter": partial(toned, gamma=1.4),
     "blurred": blurred,
 }
-_ALTERATIONS_EACH = 2  # all seven for every print taught no more
-VARIANT_COUNT = 1 + _ALTERATIONS_EACH + 6  # with the compressed copy and the parts
+_ALTERATIONS_EACH = 2  # all seven for every print teach hardly more
+COPY_COUNT = 1 + _ALTERATIONS_EACH  # with the compressed one
+VARIANT_COUNT = COPY_COUNT + 6  # with the parts
 
 
 def variants_of(
