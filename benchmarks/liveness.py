@@ -97,7 +97,7 @@ def by_lpq(classifier, known, store, train, test):
     if store not in known:
         prints = fsdist.open_prints(store)
         known[store] = {
-            scan: lpq_with_variants(prints.sel(scan=scan).values, ppi)
+            scan: lpq_with_variants(prints.sel(scan=scan).values, ppi, among_few=len(table) <= 200)
             for scan, ppi in table["ppi"].items()
         }
     stacks = np.array([known[store][scan] for scan in train])

@@ -21,10 +21,10 @@ def local_binary_patterns(image):
     ]
 
 
-def lpq_with_variants(image, ppi):
+def lpq_with_variants(image, ppi, among_few):
     """Return a row for the print, and one for each of the variants that `texture` trains on."""
     cells = survey(image, ppi)
-    whole = [(image, cells, [cells.touched]), *variants_of(image, ppi, cells)]
+    whole = [(image, cells, [cells.touched]), *variants_of(image, ppi, cells, among_few)]
     return np.concatenate([local_phase_quantisation(each, regions) for each, _, regions in whole])
 
 

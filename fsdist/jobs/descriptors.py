@@ -1,6 +1,6 @@
 """The features of each method: measured once, kept in the store, and read as a matrix."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
@@ -29,6 +29,7 @@ from fsdist.store.scans import read_arrays
 
 # The most that a family's opinion weighs beside that of the patterns, which err least alone.
 _SCATTERING_VOTE, _NETWORK_VOTE = 0.5, 0.75
+_VARIANTS_VERSION = 2
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -37,7 +38,8 @@ class Source(NamedTuple):
     """A measure that gives features, as an array `vector` or as `columns` of the table."""
 
     measure: Measure
-    variants: Measure | None = None
+    vary: Callable[..., Arrays] | None = None
+    """Gives a print's variants a row each."""
     columns: Sequence[str] = ()
 
     def of_image(self, image: ArrayLike, ppi: float) -> Arrays:
@@ -61,6 +63,12 @@ class Source(NamedTuple):
         """Return the source that measures prints at `ppi`, and keeps that beside their own."""
         name, function = f"{self.measure.name}-at-{ppi:.0f}", partial(_resampled, self, ppi)
         version = self.measure.settings | {"ppi": ppi}
+        return Source(Measure(name, function, version=version, kind="prints", auxiliary=True))
+
+    def of_variants(self, among_few: bool) -> "Source":
+        assert self.vary
+        name, function = f"{self.measure.name}-variants", partial(self.vary, among_few=among_few)
+        version = self.measure.settings | {"variants": _VARIANTS_VERSION, "among_few": among_few}
         return Source(Measure(name, function, version=version, kind="prints", auxiliary=True))
 
 
@@ -96,9 +104,9 @@ class Descriptor:
             return self
         return replace(self, sources=tuple(source.resampled_to(ppi) for source in self.sources))
 
-    def of_variants(self) -> "Descriptor":
+    def of_variants(self, among_few: bool) -> "Descriptor":
         """Return the descriptor that gives each print a stack of rows, one for each variant."""
-        sources = tuple(Source(source.variants) for source in self.sources if source.variants)
+        sources = tuple(source.of_variants(among_few) for source in self.sources if source.vary)
         return replace(self, sources=sources)
 
     def compute(self, run: Run, store: Store, scans: pd.Index, summary: Summary) -> pd.Index:
@@ -146,7 +154,7 @@ class Descriptor:
 
 
 def descriptor_of(method: Method, network: Network, with_scattering: bool = True) -> Descriptor:
-    texture = Source(vectors.TEXTURE, vectors.TEXTURE_VARIANTS)
+    texture = Source(vectors.TEXTURE, vectors.texture_of_variants)
     if method == "signs":
         from fsdist.oct.extraction.volume import EXTRACT
         from fsdist.variables.extraction import FAKE_SIGNS
@@ -224,14 +232,7 @@ def _network(network: Network) -> tuple[Source, int]:
     version: dict[str, Any] = {"method": deep.METHOD_VERSION, "weights": hasher.hexdigest()}
     describe = partial(deep.describe_with, network)
     own = Measure("network", partial(vectors.vector_by, describe), version=version, kind="prints")
-    variants = Measure(
-        "network-variants",
-        partial(vectors.variant_vectors_by, describe),
-        version=version | {"variants": vectors.VARIANTS_VERSION},
-        kind="prints",
-        auxiliary=True,
-    )
-    return Source(own, variants), length
+    return Source(own, partial(vectors.variant_vectors_by, describe)), length
 
 
 def _resampled(source: Source, to_ppi: float, image: ArrayLike, ppi: float) -> Arrays:

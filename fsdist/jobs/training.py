@@ -31,6 +31,7 @@ _METHODS = {"prints": ("texture", "deep", "paper"), "oct": ("signs",)}
 
 # Many prints are variety enough, so variants only fill the room that they leave.
 _ENOUGH_ROWS = 5000
+_FEW_PRINTS = 200  # so few get more variants each
 _LEAST_VARIED = 100  # prints, whose altered copies the checks need
 
 
@@ -186,7 +187,9 @@ def _examples(
         return Examples(scans, features)
 
     room = (_ENOUGH_ROWS - len(scans)) // VARIANT_COUNT if descriptor.families else 0
-    varying = descriptor.of_variants()
+    varying = descriptor.of_variants(
+        among_few=bool(descriptor.families) and len(scans) <= _FEW_PRINTS
+    )
     varied = varying.compute(run, store, _spread(scans.index, max(room, _LEAST_VARIED)), summary)
     if varied.empty:
         raise FsdistError(f"No print's variants could be measured: {min(summary.failed.values())}")
@@ -195,5 +198,6 @@ def _examples(
     altered = Altered(patterns, found[0]["sensor_traits"], rows)
     variants = None
     if descriptor.families:
-        variants = Variants(np.concatenate(varying.features(found)), rows.repeat(VARIANT_COUNT))
+        stacks = varying.features(found)
+        variants = Variants(stacks.reshape(-1, stacks.shape[-1]), rows.repeat(stacks.shape[1]))
     return Examples(scans, features, variants, looks, altered)

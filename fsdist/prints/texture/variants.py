@@ -61,42 +61,44 @@ ALTERATIONS: dict[str, Alteration] = {
     "wetter": partial(toned, gamma=1.4),
     "blurred": blurred,
 }
-_ALTERATIONS_EACH = 2  # all seven for every print teach hardly more
+_ALTERATIONS_EACH = 2  # among many prints, all seven for each teach hardly more
 COPY_COUNT = 1 + _ALTERATIONS_EACH  # with the compressed one
 VARIANT_COUNT = COPY_COUNT + 6  # with the parts
 
 
 def variants_of(
-    image: Grey, ppi: float, cells: Cells
+    image: Grey, ppi: float, cells: Cells, among_few: bool = False
 ) -> Iterator[tuple[Grey, Cells, list[Region]]]:
     """Yield images with their cells, and the regions of each that are a variant apiece.
 
-    The compressed copy comes first. The pixels choose the other alterations, so that a print has
-    the same ones in any selection.
+    The compressed copy comes first. A print `among_few` then gets every alteration. Otherwise its
+    pixels choose two, so that it has the same ones in any selection.
     """
     choices, first = list(ALTERATIONS.values()), int(image.sum())
-    chosen = [choices[(first + turn) % len(choices)] for turn in range(_ALTERATIONS_EACH)]
-    for alter in (compressed, *chosen):
+    turns = range(len(choices) if among_few else _ALTERATIONS_EACH)
+    for alter in (compressed, *(choices[(first + turn) % len(choices)] for turn in turns)):
         altered = alter(image, ppi)
         try:
             found = survey(altered, ppi)
         except ScanError:  # a print that was only just large enough
             altered, found = image, cells
         yield altered, found, [found.touched]
-    yield image, cells, list(parts(cells))
+    yield image, cells, list(parts(cells, among_few))
 
 
-def parts(cells: Cells) -> Iterator[Region]:
-    """Yield a print's two halves, its darkest and palest quarter, and its middle and its rim.
+def parts(cells: Cells, among_few: bool = False) -> Iterator[Region]:
+    """Yield a print's upper and lower half, its darkest and palest quarter, its middle and rim.
 
-    These differ as real fingers do, in pressure, moisture and the run of their ridges.
+    These differ as real fingers do, in pressure, moisture and the run of their ridges. Few prints
+    cannot teach such extremes, and give their darker and paler half in place of the quarters.
     """
     touched = np.flatnonzero(cells.touched)
     places = np.argwhere(cells.touched)
     outwards = np.hypot(*((places - places.mean(axis=0)) / (places.std(axis=0) + 1e-6)).T)
+    brightness = cells.brightness.flat[touched]
     chosen = np.array_split(touched, 2)
-    for key in (cells.brightness.flat[touched], outwards):
-        least, *_, most = np.array_split(touched[key.argsort(kind="stable")], 4)
+    for key, pieces in [(brightness, 2)] if among_few else [(brightness, 4), (outwards, 4)]:
+        least, *_, most = np.array_split(touched[key.argsort(kind="stable")], pieces)
         chosen += [least, most]
     for part in chosen:
         region = np.zeros(cells.touched.shape, bool)

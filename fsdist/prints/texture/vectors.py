@@ -18,8 +18,6 @@ from fsdist.prints.texture.variants import variants_of
 Describe = Callable[[Grey, float, Cells, Sequence[Region]], Floats]
 """Takes a print, its resolution, its cells and regions of them. Gives a row for each region."""
 
-VARIANTS_VERSION = 2
-
 _MOST_PPI = 1250  # finer prints are described at this resolution
 # Fewer cells and patches leave so much to chance that unseen fingers are judged worse.
 _CELLS, _PATCHES = 2048, 512
@@ -40,13 +38,16 @@ def texture_of(image: ArrayLike, ppi: float) -> dict[str, NDArray]:
     }
 
 
-def texture_of_variants(image: ArrayLike, ppi: float) -> dict[str, NDArray]:
+def texture_of_variants(
+    image: ArrayLike, ppi: float, among_few: bool = False
+) -> dict[str, NDArray]:
     """Return a row of `vector` for each variant, and the `sensor_traits` of the compressed one."""
     grey, ppi, cells = _prepared(image, ppi)
-    variants = list(variants_of(grey, ppi, cells))
+    variants = list(variants_of(grey, ppi, cells, among_few))
     # Each variant gets at least half of a print's cells, and some are quarters of the print.
+    effort = 1 if among_few else 0.5
     rows = [
-        _patterns_and_scattering(altered, ppi, found, regions, 2 if len(regions) > 1 else 0.5)
+        _patterns_and_scattering(altered, ppi, found, regions, 2 if len(regions) > 1 else effort)
         for altered, found, regions in variants
     ]
     compressed, found, _ = variants[0]
@@ -59,10 +60,12 @@ def vector_by(describe: Describe, image: ArrayLike, ppi: float) -> dict[str, NDA
     return {"vector": describe(grey, ppi, cells, [cells.touched])[0].astype(np.float16)}
 
 
-def variant_vectors_by(describe: Describe, image: ArrayLike, ppi: float) -> dict[str, NDArray]:
+def variant_vectors_by(
+    describe: Describe, image: ArrayLike, ppi: float, among_few: bool = False
+) -> dict[str, NDArray]:
     """Return a row of `vector` for each variant, in the order of `texture_of_variants`."""
     grey, ppi, cells = _prepared(image, ppi)
-    variants = variants_of(grey, ppi, cells)
+    variants = variants_of(grey, ppi, cells, among_few)
     rows = [describe(altered, ppi, found, regions) for altered, found, regions in variants]
     return {"vector": np.concatenate(rows, dtype=np.float16)}
 
@@ -83,10 +86,3 @@ def _prepared(image: ArrayLike, ppi: float) -> tuple[Grey, float, Cells]:
 
 
 TEXTURE = Measure("texture", texture_of, version=2, kind="prints")
-TEXTURE_VARIANTS = Measure(
-    "texture-variants",
-    texture_of_variants,
-    version=TEXTURE.settings | {"variants": VARIANTS_VERSION},
-    kind="prints",
-    auxiliary=True,
-)
