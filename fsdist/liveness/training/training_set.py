@@ -61,12 +61,7 @@ def training_set(
     )
     labels = chosen["label"].groupby(pictures[chosen.index]).transform("nunique")
     chosen = leave_out("the same image is labelled both live and spoof", labels > 1)
-    # The frames of one touch can pass for near copies, but their change is what is wanted.
-    touch = pd.Series(touches_of(chosen).numbers, chosen.index)
-    repeats = touch != touch.groupby(pictures[chosen.index]).transform("first")
-    chosen = leave_out(
-        "copies of other training images", repeats | digests[chosen.index].duplicated()
-    )
+    chosen = leave_out("copies of other training images", are_repeats(chosen, digests, pictures))
 
     dropped = [f"{heading}: {len(scans):,}." for heading, scans in lists.items()]
     for label in LABELS:
@@ -87,6 +82,13 @@ def pictures_of(table: pd.DataFrame, digests: pd.Series) -> pd.Series:
     if "copy_group" not in table:
         return digests
     return table["copy_group"].groupby(digests).transform("first").fillna(digests)
+
+
+def are_repeats(table: pd.DataFrame, digests: pd.Series, pictures: pd.Series) -> pd.Series:
+    """Say which rows copy an earlier one. A touch's frames may look alike, but all are wanted."""
+    touch, digests = pd.Series(touches_of(table).numbers, table.index), digests[table.index]
+    in_another_touch = touch != touch.groupby(pictures[table.index]).transform("first")
+    return digests.notna() & (in_another_touch | digests.duplicated())
 
 
 class Overlap(NamedTuple):

@@ -12,6 +12,7 @@ from fsdist.analysis.studies.prints.trials import PROTOCOLS, Cohort
 from fsdist.errors import FsdistError
 from fsdist.jobs.materials import select_with_live
 from fsdist.liveness.rates import Rates
+from fsdist.liveness.training.training_set import are_repeats, pictures_of
 from fsdist.locations import Location
 from fsdist.prints.measures import FEATURES
 from fsdist.runtime.blocks import run_in_order
@@ -180,7 +181,10 @@ def _usable(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     measured = table[list(PAPER_FEATURES)].notna().any(axis=1)
     if not measured.any():
         raise FsdistError("No labelled print has features. See why with `fsdist status`.")
-    copies = measured & table["_digest"].notna() & table["_digest"].where(measured).duplicated()
+    usable, copies = table[measured], pd.Series(False, table.index)
+    copies[measured] = are_repeats(
+        usable, usable["_digest"], pictures_of(usable, usable["_digest"])
+    )
     for rows, why in ((~measured, "with no features"), (copies, "as copies of others")):
         if rows.any():
             notes.append(f"Prints left out {why}: {rows.sum():,} of {len(table):,}.")
