@@ -49,8 +49,8 @@ class Model:
     def judge(self, features: Array, prints: Appearance | None, any_sensor: bool) -> Judgements:
         """Judge each scan alone. OCT volumes have no appearance to check."""
         evidence = self.detectors["frame"].evidence(features)
-        causes, unlikeness = np.full(len(evidence), None, object), np.zeros(len(evidence))
-        foreign = np.zeros(len(evidence), bool)
+        causes, foreign = np.full(len(evidence), None, object), np.zeros(len(evidence), bool)
+        unlikeness: Array = np.zeros(len(evidence))
         if prints:
             unlikeness, foreign = self.checks.unlikeness(prints), self.checks.is_foreign(prints)
             # Another sensor's prints are all unlike ours, so their likeness says nothing.

@@ -87,7 +87,7 @@ def _by_settings(features: Array, live: Flags, folds: Numbers, classifier: str) 
         return scaling, [kind.fit(examples, live[kept], **choice) for choice in choices]
 
     def final(mix: Array) -> tuple[Mapping[str, float], Scaling, Weights]:
-        choice = kind.settings[mix.argmax()]
+        choice = kind.settings[int(mix.argmax())]
         scaling, (weights,) = fit_to(np.ones_like(live), [choice])
         return choice, scaling, weights
 

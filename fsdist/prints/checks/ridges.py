@@ -64,11 +64,11 @@ def ridges_of(image: Grey, ppi: float, cells: Cells) -> Ridges:
     direction = np.mean((waves / abs(waves)) ** 2)  # squared, so that opposite ways are one
     low, middle, high = np.percentile(abs(waves), [25, 50, 75])
     # The few clear windows of a poor or small print can agree by chance, but hardly on an axis.
-    ruled = abs(direction.real) > _STRAIGHT
+    ruled = bool(abs(direction.real) > _STRAIGHT)
     if area > _LEAST_AREA_TO_VARY_MM2 and clear.mean() > 0.5:
         even = high - low < _LEAST_UNEVENNESS * middle
-        ruled = abs(direction) > _STRAIGHT or even or clarity > _MOST_CLARITY
-    return Ridges(clarity, bool(ruled))
+        ruled = bool(abs(direction) > _STRAIGHT or even or clarity > _MOST_CLARITY)
+    return Ridges(clarity, ruled)
 
 
 def _refined(power: Floats, peak: Waves) -> Waves:

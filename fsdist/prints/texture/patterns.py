@@ -41,7 +41,9 @@ _ALONG = _ACROSS[:, ::-1].copy()
 _PATCH = np.ascontiguousarray(np.argwhere(np.ones((PATCH, PATCH))) - float(PATCH // 2))
 
 _LINE_FILTERS, _LINE_ODD = cosine_waves(LINE)[1:], np.arange(1, LINE) % 2 == 1
-_PATCH_FILTERS = np.array([np.kron(*cosine_waves(PATCH)[list(waves)]) for waves in _PATCH_WAVES])
+_PATCH_FILTERS = np.array(
+    [np.kron(*cosine_waves(PATCH)[list(waves)]) for waves in _PATCH_WAVES], np.float32
+)
 _PATCH_ODD = np.array([across % 2 == 1 for _, across in _PATCH_WAVES])
 
 _LINE_BINS = [_either_way(True), _either_way(False), np.arange(2 ** len(_LINE_ODD))]

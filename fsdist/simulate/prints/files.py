@@ -48,10 +48,36 @@ def write_prints(
     pressures: Sequence[str] = PRESSURES,
     progress: Callable[[int, int], None] | None = None,
 ) -> list[Truth]:
-    """Write the prints and `truth.csv`, and return its rows. The defaults give the paper's 4,800.
+    """Write simulated live prints and spoofs as PNG files, and their metadata as `truth.csv`.
 
-    Odd subjects are for training and even ones for testing. `progress` is told how many subjects
-    are done, and of how many.
+    The defaults give the 4,800 prints of Silva, Marana and Paulino's layout.
+
+    Parameters
+    ----------
+    folder : path or URL
+        Where to write them, in folders as LivDet has.
+    subjects : int
+        How many people. Odd ones are for training and even ones for testing.
+    seed : int
+        The same seed gives the same prints.
+    frames : int
+        How many frames a touch has, a second apart.
+    resolutions : sequence of int
+        In pixels per inch. Each is named as a sensor of its own.
+    pressures : sequence of {"normal", "high"}
+        How hard the fingers press.
+    progress : callable, optional
+        Is told how many subjects are done, and of how many.
+
+    Returns
+    -------
+    list of Truth
+        The rows of `truth.csv`.
+
+    Examples
+    --------
+    >>> len(fsdist.write_prints("files", subjects=1, frames=1, resolutions=[500]))
+    12
     """
     _require_sound_layout(subjects, seed, frames, resolutions, pressures)
     folder = os.fspath(folder).rstrip("/")
