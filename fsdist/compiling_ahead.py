@@ -10,13 +10,17 @@ import sys
 import threading
 from functools import cache
 
-from numba import float32, float64
+from numba import float32, float64, int16
+
+_ROW, _MAP, _LEVELS = float32[::1], float32[:, ::1], int16[:, ::1]
 
 # From the package of a job's first kernel to about half of its compiling, with the types of the
 # arguments. These must not depend on the type of the scans.
 LATER_KERNELS = {
     "fsdist.oct.layers": {
-        "fsdist.oct.layers.network:fit_network": (float32[:, ::1], float64),
+        "fsdist.oct.layers.refining:_edges": (_LEVELS, _ROW, _ROW, float64, float64, _MAP, _MAP),
+        "fsdist.oct.layers.refining:_split": (_LEVELS, *[_ROW] * 5),
+        "fsdist.oct.layers.paths:_trace": (float32[:, :, ::1], *[_MAP] * 4),
     },
 }
 

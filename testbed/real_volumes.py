@@ -5,11 +5,12 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from natsort import natsorted
 from numpy.typing import NDArray
 from PIL import Image
 
-from fsdist.profile.scanner import BUILT_IN
+from fsdist.profile.scanner import BUILT_IN, Scanner, VoxelSize
 from fsdist.simulate.oct import motion
 from fsdist.simulate.oct.traits import draw_traits
 
@@ -19,6 +20,7 @@ SCANNER = BUILT_IN["zjut-eifd"]
 # `shaken` is a sideways slip; `shaken_along_z` is equation 10, and its true name is `shaken` too.
 DEFECTS = ("none", "tremor", "no_finger", "lifted", "shaken", "shaken_along_z", "pressed")
 _GLASS_HALF_WIDTH = 4
+IN_AIR = {"index-domed": 2, "index-flat": 2, "thumb-1": 4, "thumb-2": 4}  # µm between A-scans
 
 
 @cache
@@ -30,6 +32,37 @@ def read_bscans(folder: Path) -> Volume:
 
 def real_bscans(data: Path) -> Volume:
     return read_bscans(data / "oct/scans/DA-1F-L1-2")
+
+
+def against_labels(outer: np.ndarray, inner: np.ndarray, data: Path) -> tuple[float, float]:
+    """Return the share of columns in the outer band, give or take 1, and the inner mean error."""
+    centres = np.s_[1 : 3 * len(outer) : 3, 1::3]
+    band = read_bscans(data / "oct/labels/outer")[centres] > 0
+    top, bottom = band.argmax(axis=2), band.shape[2] - 1 - band[..., ::-1].argmax(axis=2)
+    line = read_bscans(data / "oct/labels/inner")[centres].argmax(axis=2)
+    return np.mean((outer >= top - 1) & (outer <= bottom + 1)), np.abs(inner - line).mean()
+
+
+def in_air_volume(
+    data: Path, name: str, spacing_um: int = 12, rows: int = 18
+) -> tuple[Volume, Scanner, np.ndarray, np.ndarray]:
+    """Share out the A-scans of a B-scan taken without a glass among the B-scans of a volume.
+
+    Return that with its profile, and each column's outer and inner label.
+    """
+    bscan = np.asarray(Image.open(data / f"oct/in-air/{name}.png")).T
+    shares = spacing_um // IN_AIR[name]
+    count = len(bscan) // shares
+    volume = np.stack([bscan[row % shares :: shares][:count] for row in range(rows)])
+    labels = pd.read_csv(data / "oct/in-air/layers.csv").query("image == @name")
+    x = (3 * np.arange(count // 3) + 1.5) * shares
+    scanner = Scanner(voxel_um=VoxelSize(y=20, x=spacing_um, z=5.75), cover_glass=False)
+    return (
+        volume,
+        scanner,
+        np.interp(x, labels.x, labels.outer),
+        np.interp(x, labels.x, labels.inner),
+    )
 
 
 def back_and_forth(count: int, rows: int) -> NDArray[np.intp]:

@@ -1,7 +1,7 @@
-"""Bands of three B-scans to train on, drawn far more widely than real fingers vary.
+"""Bands of three B-scans to train on, each from a random scanner.
 
-`fsdist.simulate` draws plausible whole fingers. A network would learn that model's habits, so
-here every trait is drawn on its own, over a range that reaches the edge of what can be seen.
+Some show the plausible fingers of `fsdist.simulate`. A network would learn that model's habits, so
+in most every trait is drawn on its own, over a range that reaches the edge of what can be seen.
 Levels are in dB above the dermis, and lengths in µm.
 """
 
@@ -14,8 +14,10 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 
 from fsdist.oct.compiled import Map
-from fsdist.profile.scanner import VoxelSize
-from fsdist.simulate.oct.scanners import Line, Quirks, View, draw_quirks, through_scanner
+from fsdist.profile.scanner import Scanner, VoxelSize
+from fsdist.simulate.oct.rendering import render
+from fsdist.simulate.oct.scanners import Line, Quirks, View, draw_quirks, rescan, through_scanner
+from fsdist.simulate.oct.scene import build_scene
 
 ABSENT, UNCLEAR = -1.0, np.nan  # in place of a depth
 _GREY_PER_DB, _DERMIS_GREY = 2.8, 126
@@ -61,27 +63,56 @@ class _Dice:
 def draw_band(seed: int) -> Band:
     """Draw a finger, a fake or nothing, in air or under glass, and a scanner to see it with."""
     dice = _Dice(seed)
+    return _plausible(dice, seed) if dice.chance(0.35) else _far_fetched(dice, seed)
+
+
+def _plausible(dice: _Dice, seed: int) -> Band:
+    choose, cover_glass = dice.rng.choice, dice.chance(0.55)
+    # The simulator keeps a block of speckle for each lateral size and great depth that it meets.
+    voxel, depth = VoxelSize(y=20, x=choose([15, 20, 30]), z=dice.voxel.z), min(len(dice.z), 512)
+    scanner = Scanner(voxel_um=voxel, cover_glass=cover_glass, dead_zone_um=choose([10, 150]))
+    scene = build_scene(
+        seed,
+        str(choose(["none", "tremor", "no_finger", "pressed"], p=[0.77, 0.1, 0.1, 0.03])),
+        scanner,
+        (3, len(dice.x), depth),
+        fake=choose([None, "solid", "film"], p=[0.8, 0.1, 0.1]),
+        wear=float(dice.chance(0.1)),
+        thickness_um=min(dice.ratio(100, 1250), 0.5 * depth * voxel.z),
+    )
+    voxels = rescan(render(scene), scene) if dice.chance(0.8) else render(scene)
+    depths = np.abs([scene.layers.outer, scene.layers.inner, scene.layers.glass]).mean(axis=1)
+    seen = np.isfinite([scene.truth.outer_depth, scene.truth.inner_depth, scene.truth.glass_depth])
+    depths_um = np.where(seen[:, 1], depths * dice.voxel.z, UNCLEAR)
+    return Band(voxels, voxel, cover_glass, np.where(depths < depth, depths_um, ABSENT))
+
+
+def _far_fetched(dice: _Dice, seed: int) -> Band:
     between, z = dice.between, dice.z
-    cover_glass, has_finger, solid = dice.chance(0.5), dice.chance(0.88), dice.chance(0.1)
+    cover_glass, has_finger, solid = dice.chance(0.5), dice.chance(0.9), dice.chance(0.07)
     thickness = min(dice.ratio(95, 1300), 0.55 * dice.depth_um)
     phase = dice.x * np.cos(between(0, np.pi / 2)) * 2 * np.pi / between(330, 700)
     ridges = np.sin(phase + between(0, 7) + between(0, 1) * dice.wave(3000))
     glass, bulk, outer = _pose(dice, cover_glass, thickness, ridges)
-    inner = bulk + thickness * (1 + between(0, 0.1) * dice.wave(4000))
+    inner = bulk + thickness * (1 + between(0, 0.15) * dice.wave(3500))
     inner += between(0, 45) * (1 - ridges) + between(0, 14) * dice.wave(250)
     inner = np.maximum(inner, outer + 75).astype(np.float32)
 
     slope = np.minimum(np.abs(np.gradient(outer, dice.voxel.x, axis=0)), 1.5)
     lit_db = between(0, 1.5) * dice.wave(2000) - between(0, 7) * slope
     lit_db -= between(0, 5) * np.maximum(outer - outer.min(), 0) / 1000
-    surface_db = between(-2, 7) if dice.chance(0.3) else between(4, 26)
+    surface_db = between(-1, 7) if dice.chance(0.25) else between(4, 26)
     surface_db += lit_db + between(0, 2.5) * dice.wave(300) - between(0, 8) * slope
     tissue = _tissue(dice, outer, inner, ridges, solid) * _power(lit_db)
     widest_um = min(thickness / 7, 18 if cover_glass else 70)
-    scattered = (tissue + _surface(dice, outer, surface_db, widest_um)) * has_finger
-    if outer.min() < 0 and dice.chance(0.6):  # what lies above the top folds back into view
-        scattered += _line(z, -outer, 8, surface_db) * has_finger
+    scattered = tissue + _surface(dice, outer, surface_db, widest_um)
+    if outer.min() < 0 and dice.chance(0.5):  # what lies above the top folds back into view
+        scattered += _line(z, -outer, 8, surface_db)
         outer = np.abs(outer)
+    # The skin may end within the field, and debris or a caption may lie anywhere.
+    edge = between(-1, 1) * dice.half_um if dice.chance(0.08) else np.inf
+    has_finger = has_finger & (dice.x * dice.rng.choice([-1, 1]) < edge)
+    scattered = scattered * has_finger + _debris(dice)
     if cover_glass:
         touching = has_finger * np.exp(-np.abs(outer - glass) / 5)
         glass_db = between(-2, 30) + between(0, 2) * dice.wave(1500) - between(0, 8) * touching
@@ -95,17 +126,17 @@ def draw_band(seed: int) -> Band:
     if voxels.dtype == np.uint8 and dice.chance(0.4):
         voxels = _retouched(dice, voxels)
 
-    def labelled(depth: Map, db: Map, there: bool, room_um: float) -> Map:
+    def labelled(depth: Map, db: Map, there: Any, room_um: float) -> Map:
         noise_db = np.interp(depth, (0, dice.depth_um), quirks.noise_db)
         margin = db - np.maximum(noise_db, quirks.black_db if quirks.scale == "log" else -99)
         room = min(dice.depth_um, quirks.valid_um[1]) - depth
         label = np.where((margin > 2) & (room > room_um), np.maximum(depth, 0), UNCLEAR)
-        return np.where((margin < -12) | (room < 0) | (not there), ABSENT, label)[:, 0]
+        return np.where((margin < -12) | (room < 0) | ~there, ABSENT, label)[:, 0]
 
     depths = (
         labelled(outer, np.minimum(surface_db, lit_db + 6), has_finger, 150),
-        labelled(inner, lit_db, has_finger and not solid, 90),
-        labelled(glass, np.full_like(glass, 9), cover_glass, 0),
+        labelled(inner, lit_db, has_finger & (not solid), 90),
+        labelled(glass, np.full_like(glass, 9), cover_glass & (glass > 0), 0),
     )
     return Band(voxels, dice.voxel, cover_glass, np.array(depths, np.float32))
 
@@ -127,8 +158,8 @@ def _pose(dice: _Dice, cover_glass: bool, thickness: float, ridges: Map) -> tupl
         bulk += curved * between(0, 20) * dice.wave(1500)
         outer = bulk + valleys
     farthest = max(dice.depth_um - thickness - (0 if dice.chance(0.1) else 500), 100)
-    top = between(-150, 60) if dice.chance(0.04) else between(50, farthest)
-    shift = max(top, 40) - glass.min() if cover_glass else top - outer.min()
+    top = between(-200, 50) if dice.chance(0.06) else between(50, farthest)
+    shift = top - (glass if cover_glass else outer).min()
     return np.float32(glass + shift), np.float32(bulk + shift), np.float32(outer + shift)
 
 
@@ -137,7 +168,7 @@ def _surface(dice: _Dice, outer: Map, db: Map, widest_um: float) -> Map:
     if dice.chance(0.6):
         return _line(dice.z, outer, dice.between(4, min(15, widest_um)), db)
     width = dice.between(10, widest_um) * np.exp(0.2 * dice.wave(700))
-    db = db * np.minimum(1, 20 / width) + dice.between(0, 2) * dice.patch(_lumps())
+    db = db * np.minimum(1, 20 / width) + dice.between(0, 3) * dice.patch(_lumps())
     under = dice.z - outer
     trail = _power(db - dice.between(1, 12) - np.abs(under) * dice.ratio(1.5, 6) / widest_um)
     return np.maximum(_line(dice.z, outer, width, db), trail * (under > 0))
@@ -154,21 +185,30 @@ def _tissue(dice: _Dice, outer: Map, inner: Map, ridges: Map, solid: bool) -> Ma
         duct = np.exp(-(((dice.x - dice.rng.choice(dice.x)) / between(15, 60)) ** 2))
         coils = 1 + np.sin(dice.z / between(10, 40) + between(0, 7))
         epidermis += (duct * _power(between(-8, 2))).astype(np.float32) * coils
-    if dice.chance(0.2) and epidermis_db > -15 and (inner - outer).min() > 250:
+    if dice.chance(0.12) and epidermis_db > -15 and (inner - outer).min() > 250:
         # A thin fake, and the skin that wears it.
         film = between(0.25, 0.7) * (inner - outer).mean() + between(0, 15) * dice.wave(480)
         epidermis *= _power((under < film) * between(-5, 11))
         epidermis += _line(under, film, between(5, 11), between(-6, 13) + 3 * dice.wave(1200))
-    dermis_db = between(0, 4.5) * ridges + between(0, 1.5) * dice.wave(300)
+    dermis_db = between(0, 4.5) * ridges + between(0, 2) * dice.wave(dice.ratio(250, 1500))
     dermis_db = dermis_db.astype(np.float32) + between(0, 2) * dice.patch(_lumps())
-    if dice.chance(0.2):  # the dermis as a bright sheet, with the epidermis' level under it
+    if dice.chance(0.3):  # the dermis as a bright sheet, with the epidermis' level under it
         width = between(18, 60)
-        fading = _power(-between(5, 25) * np.maximum(within, 0) / 1000)
+        fading = _power(-between(3, 25) * np.maximum(within, 0) / 1000)
         return (epidermis * fading + _line(within, 1.2 * width, width, dermis_db)) * (under > 0)
     onset = (0.5 + within / dice.ratio(15, 150)).clip(0, 1)
     dermis_db -= dice.ratio(5, 50) * np.maximum(within - between(0, 200), 0) / 1000
     epidermis_db = 10 * np.log10(epidermis)
     return _power(epidermis_db + onset * (dermis_db - epidermis_db)) * (under > 0)
+
+
+def _debris(dice: _Dice) -> Map:
+    light = np.zeros((len(dice.x), len(dice.z)), np.float32)
+    for _ in range(dice.rng.integers(1, 6) * dice.chance(0.1)):
+        x, z = dice.rng.integers(light.shape)
+        width, height = dice.ratio(40, 900) / dice.voxel.x, dice.ratio(15, 120) / dice.voxel.z
+        light[x : x + round(width), z : z + round(height)] = _power(dice.between(-5, 35))
+    return light
 
 
 def _near_the_top(dice: _Dice, outer: Map) -> Map:
@@ -194,8 +234,10 @@ def _harsher(dice: _Dice, quirks: Quirks, view: View) -> Quirks:
     if dice.chance(0.2):
         quirks = replace(quirks, black_db=between(-18, -5))
     if dice.chance(0.15):
-        quirks = replace(quirks, scale="amplitude", dtype="uint8", white=255, offset=0, missing=0)
-        quirks = replace(quirks, white_db=between(6, 30))
+        quirks = replace(quirks, dtype="uint8", white=255, offset=0, missing=0)
+        if dice.chance(0.75):
+            return replace(quirks, scale="amplitude", white_db=between(6, 36))
+        return replace(quirks, scale="power", white_db=between(4, 20))
     return quirks
 
 

@@ -24,7 +24,7 @@ from fsdist.oct.layers.scoring import MARGIN, RECALL
 from training.bands import ABSENT, UNCLEAR, Band, draw_band
 from training.optimiser import Soap
 
-BANDS = 12_000
+BANDS = 9000  # seeds from 0; benchmarks use those from 100,000
 _BATCH = 96  # A-scans of cells
 _NEAR = 1.5  # cells; the refinement finds a layer from so far
 _EXACT_WEIGHT = 0.3  # of the loss for the very cell, beside that for being near
@@ -39,12 +39,12 @@ class Design(NamedTuple):
     steps: int
 
 
-_OUTER_READS = (range(-3, 5), (-2, 0, 2), range(-2, 3))
+_OUTER_READS = (range(-2, 4), (-1, 0, 1), (-1, 0, 1))
 _INNER_READS = (range(-2, 3), (-2, -1, 1, 2), (-1, 0, 1), (-2, -1, 1, 2))
 DESIGNS = {
-    "outer_in_air": Design(_OUTER_READS, ((12, 2), (12, 3), (8, 0)), (1,), 12_000),
-    "outer_on_glass": Design(_OUTER_READS, ((16, 3), (16, 4), (8, 0)), (1, 0.2), 12_000),
-    "inner": Design(_INNER_READS, ((12, 3), (8, 2)), (1,), 12_000),
+    "outer_in_air": Design(_OUTER_READS, ((12, 2), (12, 3), (12, 3), (8, 0)), (1,), 7000),
+    "outer_on_glass": Design(_OUTER_READS, ((12, 2), (12, 3), (12, 3), (12, 0)), (1, 0.2), 9000),
+    "inner": Design(_INNER_READS, ((12, 2), (8, 2), (8, 1)), (1,), 7000),
 }
 
 
@@ -58,7 +58,7 @@ class Examples(NamedTuple):
 
 def coarse(band: Band) -> Iterator[tuple[Map, bool, Map]]:
     """Yield a band's cells, whether it has a glass, and the cells' labels, on two grids."""
-    sums = sum_columns(band.voxels, grey_scales(band.voxels.reshape(1, -1), None))
+    sums = sum_columns(band.voxels, grey_scales(band.voxels.reshape(1, -1), None), band.voxel.x)
     for spare in (0, round(cells.PITCH_UM / 2 / (SIDE * band.voxel.x))):
         part = np.ascontiguousarray(sums[:, spare : sums.shape[1] - spare])
         grid = cells.grid_for(part.shape[1], part.shape[2], band.voxel)

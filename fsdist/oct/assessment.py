@@ -1,6 +1,7 @@
 """A volume to its layers, scores and verdict."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,10 +51,28 @@ SCREEN = Measure(
 
 
 def assess(volume: ArrayLike, scanner: Scanner | Location | None = None) -> xr.Dataset:
-    """Find the skin's layers in a volume with axes (y, x, z), score it, and give a verdict.
+    """Find the skin's layers in an OCT volume, score it, and give a verdict.
 
-    `scanner` is a built-in name, the path of a profile, or a profile. Only the paper's
-    200x200x512 volumes have a default.
+    Parameters
+    ----------
+    volume : array
+        Voxels with axes (y, x, z), of any real type, in decibels, amplitude or power.
+    scanner : str, path or Scanner, optional
+        A built-in name, the path of a profile, or a profile. Only volumes of 200x200x512 have a
+        default.
+
+    Returns
+    -------
+    xarray.Dataset
+        What `screen` stores: the verdict, its evidence, and maps with one value for each column
+        of 3x3 A-scans. `outer_depth` and `inner_depth` are NaN where that layer is not there.
+
+    Examples
+    --------
+    >>> volume, truth = fsdist.simulate_volume(0)
+    >>> found = fsdist.assess(volume)
+    >>> found.outer_depth.shape, found.accepted.item()
+    ((66, 66), True)
     """
     voxels, profile = checked(volume, scanner)
     return as_dataset(SCREEN(voxels, scanner=profile))
@@ -66,13 +85,17 @@ def as_dataset(values: Mapping[str, Any]) -> xr.Dataset:
         for name, value in values.items()
     }
     sizes = {dim: size for each in variables.values() for dim, size in each.sizes.items()}
-    centres = {
-        dim: (dim, np.arange(sizes[dim]) * SIDE + SIDE // 2, _centre_attributes(dim))
-        for dim in "yx"
-        if dim in sizes
-    }
-    return xr.Dataset(variables, centres)
+    return xr.Dataset(variables, _centres(sizes.get("y"), sizes.get("x")))
 
 
-def _centre_attributes(dim: str) -> dict[str, str]:
-    return {"long_name": dim, "description": "The centre of a 3x3 column", "units": "voxel"}
+@lru_cache(maxsize=16)
+def _centres(*counts: int | None) -> xr.Coordinates:
+    """Indexes take xarray longer to make than the layers' surfaces take to fit."""
+    about = {"description": "The centre of a 3x3 column", "units": "voxel"}
+    return xr.Coordinates(
+        {
+            dim: (dim, np.arange(count) * SIDE + SIDE // 2, {"long_name": dim, **about})
+            for dim, count in zip("yx", counts, strict=True)
+            if count is not None
+        }
+    )

@@ -24,11 +24,11 @@ uint = np.uint64
 # Sums may be reordered, so that they vectorise. NaN keeps its meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz"}
 # Loops over bands keep their order, or a band's result would depend on its place in a vector.
-_LANE_MATH = {"contract", "nsz", "nnan"}
+_ORDERED_MATH = {"contract", "nsz", "nnan"}
 
 kernel = compiling.kernel(fastmath=_FAST_MATH)
-lane_kernel = compiling.kernel(fastmath=_LANE_MATH)
-lane_loops = compiling.kernel(fastmath=_LANE_MATH, _nrt=False)
+# It takes no NaN and cannot allocate, and so pays nothing for its slices.
+ordered_kernel = compiling.kernel(fastmath=_ORDERED_MATH, _nrt=False)
 
 
 def step(function: Function, fastmath: set[str] = _FAST_MATH) -> Function:
@@ -37,5 +37,5 @@ def step(function: Function, fastmath: set[str] = _FAST_MATH) -> Function:
     return cast(Function, njit(error_model="numpy", fastmath=fastmath, **options)(function))
 
 
-def lane_step(function: Function) -> Function:
-    return step(function, _LANE_MATH)
+def ordered_step(function: Function) -> Function:
+    return step(function, _ORDERED_MATH)

@@ -1,22 +1,41 @@
 """Columns of 3x3 A-scans, summed in grey: the only pass over the voxels."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from fsdist.oct.compiled import Curve, Grey, Levels, Map, kernel
 from fsdist.oct.layers.intensity import EIGHT_BITS, Voxels, factors, grey_of, readable
 
 SIDE = 3  # a column is 3x3 A-scans, and a band is a row of columns
 ASCANS = SIDE * SIDE
+_SPOT_UM = 25  # columns so near share their speckle, and the skin hardly moves between them
 
 
-def sum_columns(slab: Voxels, scales: Curve) -> Levels:
+def sum_columns(slab: Voxels, scales: Curve, voxel_x_um: float) -> Levels:
     """Return sums with axes (band, column, z), each band in its own grey scale."""
     sums = np.empty((len(scales), slab.shape[1] // SIDE, slab.shape[2]), np.int16)
     if slab.dtype == np.uint8 and tuple(scales[0]) == EIGHT_BITS:
         _sum_grey(readable(slab), sums)
     else:
         _sum_numbers(readable(slab), factors(scales), sums)
+    for apart in (1, 3):
+        if apart * SIDE * voxel_x_um <= _SPOT_UM:
+            sums = with_neighbours(sums, apart) // np.int16(3)
     return sums
+
+
+def with_neighbours(levels: NDArray[Any], apart: int) -> NDArray[Any]:
+    """Add the columns so far to each side, on the second axis, or the column's own at the ends."""
+    if not 0 < apart < levels.shape[1]:
+        return 3 * levels
+    total = levels.copy()
+    total[:, apart:] += levels[:, :-apart]
+    total[:, :apart] += levels[:, :apart]
+    total[:, :-apart] += levels[:, apart:]
+    total[:, -apart:] += levels[:, -apart:]
+    return total
 
 
 @kernel

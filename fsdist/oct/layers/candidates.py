@@ -11,7 +11,7 @@ from fsdist.oct.layers.ascans import SIDE, sum_columns
 from fsdist.oct.layers.glass import fit_glass, skin_under_glass
 from fsdist.oct.layers.intensity import Voxels, grey_scales
 from fsdist.oct.layers.paths import best_paths
-from fsdist.oct.layers.refining import dermis_onset, line_edges
+from fsdist.oct.layers.refining import dermis_onset, fixed_lines, line_edges
 from fsdist.oct.layers.scoring import network, score_cells
 from fsdist.profile.scanner import Scanner
 
@@ -56,9 +56,10 @@ def find_candidates(slab: Voxels, scanner: Scanner) -> Candidates:
 def _search(voxels: Voxels, scales: Curve, scanner: Scanner) -> tuple[Map, ...]:
     """Return the maps of `Candidates`, with axes (column, band)."""
     voxel, on_glass = scanner.voxel_um, scanner.cover_glass
-    sums = sum_columns(voxels, scales)
+    sums = sum_columns(voxels, scales, voxel.x)
     grid = cells.grid_for(sums.shape[1], sums.shape[2], voxel)
     picture, least = cells.mean_cells(sums, grid)
+    lines = fixed_lines(least, voxel)
 
     views = cells.outer_views(picture)
     odds = score_cells(
@@ -68,14 +69,19 @@ def _search(voxels: Voxels, scales: Curve, scanner: Scanner) -> tuple[Map, ...]:
     surface = np.rint(outer_path)
     under_it = cells.inner_views(views, surface.astype(np.int64))
     thickness, inner_odds = best_paths(score_cells(under_it, network("inner"), 1)[0])
-    outer, inner, outer_odds, inner_odds = grid.in_columns(
-        grid.in_voxels(outer_path), grid.in_voxels(surface + thickness), outer_odds, inner_odds
+    # Where the skin ends, the path beyond it has no say in the columns between.
+    paths = grid.in_voxels(np.array([outer_path, surface + thickness]))
+    trust = np.exp(outer_odds.clip(-10, 0))
+    outer, inner, trust, outer_odds, inner_odds = grid.in_columns(
+        *paths * trust, trust, outer_odds, inner_odds
     )
+    outer, inner = outer / trust, inner / trust
 
     if on_glass:
         path, glass_odds = best_paths(odds[1])
         glass = fit_glass(sums, grid.columns[:, 1], grid.in_voxels(path), glass_odds > 0, voxel)
         outer, pane = skin_under_glass(sums, outer, glass, voxel), glass.depth
     else:
-        outer, pane = line_edges(sums, outer, voxel).mean(axis=0), np.full_like(outer, np.nan)
-    return outer, dermis_onset(sums, least, inner, outer, voxel), pane, outer_odds, inner_odds
+        top, bottom = line_edges(sums, outer, voxel, lines=lines)
+        outer, pane = (top + bottom) / 2, np.full_like(outer, np.nan)
+    return outer, dermis_onset(sums, lines, inner, outer, voxel), pane, outer_odds, inner_odds

@@ -10,20 +10,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsdist.oct.compiled import Indices, Levels, Map, Mask, lane_loops, uint
+from fsdist.oct.compiled import Indices, Levels, Map, Mask, ordered_kernel, uint
 from fsdist.oct.layers.ascans import ASCANS, SIDE
 from fsdist.oct.layers.scoring import MARGIN
 from fsdist.profile.scanner import VoxelSize
 
 CELL_X_UM = 180  # under half a ridge, and enough A-scans to quieten speckle
-PITCH_UM = 300  # from cell to cell along x; a layer strays from the line between two by a ridge
-_MOST_ROWS = 9  # so many voxels of three columns fit in 16 bits
+PITCH_UM = 300  # along x; between two cells, a layer strays from a straight line by a ridge at most
 CELL_Z_UM = 30  # three fit in the thinnest epidermis
 UNDER_SKIN = 48  # cells: 1.44 mm holds the thickest epidermis and the start of its dermis
-_AIR, _TISSUE = 0.2, 0.9  # quantiles of a band's cells
+_MOST_ROWS = 9  # so many voxels of three columns fit in 16 bits
+_AIR, _TISSUE = 0.2, 0.9  # quantiles: a fifth of a band is dark, and a tenth is skin
 _SAMPLES = 5  # places along x, for those quantiles
 _LEAST_CONTRAST = 6  # median steps between neighbours, so that noise alone stays faint
-_FAINTEST_GREY = 0.5  # what rounding alone can give
+_FAINTEST_GREY = 0.25  # what rounding alone can give
 _DARKEST = -0.5  # in contrasts; darker than that is padding or a dead A-scan, and no more telling
 
 
@@ -79,7 +79,7 @@ def mean_cells(sums: Levels, grid: Grid) -> tuple[Map, Levels]:
     return cells, least // np.int16(3)
 
 
-@lane_loops
+@ordered_kernel
 def _mean_cells(
     sums: Levels,
     columns: Indices,
@@ -94,11 +94,8 @@ def _mean_cells(
     share = np.float32(1 / (3 * ASCANS * len(rows)))
     for band in range(bands):
         for x in range(len(columns)):
-            a, b, c = (
-                sums[band, columns[x, 0]],
-                sums[band, columns[x, 1]],
-                sums[band, columns[x, 2]],
-            )
+            left, middle, right = columns[x, 0], columns[x, 1], columns[x, 2]
+            a, b, c = sums[band, left], sums[band, middle], sums[band, right]
             total, lowest = across[x * depth :], least[band]
             for z in range(depth):
                 level = np.int16(a[z] + b[z] + c[z])
@@ -106,7 +103,7 @@ def _mean_cells(
         for row in rows:
             lower, kept = across[row:], np.uint16(0xFFFF * (row != rows[0]))
             for z in range(len(columns) * depth):
-                down[z] = (down[z] & kept) + lower[z]
+                down[z] = (down[z] & kept) + lower[z]  # the first row clears the last sum
         for x in range(len(columns)):
             for z in range(len(tops)):
                 cells[x, z, band] = np.float32(down[uint(x * depth + tops[z])]) * share
@@ -139,7 +136,7 @@ def inner_views(views: Map, outer: Indices) -> Map:
     return flat
 
 
-@lane_loops
+@ordered_kernel
 def _flatten(views: Map, outer: Indices, flat: Map) -> None:
     for x in range(len(views)):
         for band in range(views.shape[3]):

@@ -17,6 +17,7 @@ from fsdist.oct.compiled import Curve, Grey, Indices, Map, kernel, step
 Voxels = NDArray[Any]
 
 _SAMPLES = 1024  # about ten of them lie on the skin's surface
+_RUN = (0, 2, 4, 6)  # voxels that come from memory together, and have speckle of their own
 _STRAYS = 2  # distinct values at either end: padding, a mark for missing data, a hot voxel
 _LINEAR_RANGE = 8  # times the typical voxel; decibels stay under it, amplitudes go far beyond
 _WIDEST_RANGE = 2**20  # 60 dB of power
@@ -97,7 +98,8 @@ def grey_of(value: float, black: float, slope: float, top: float, gain: float) -
 @lru_cache
 def _spread(count: int) -> Indices:
     """Return places that fall in step with no row or column: multiples of the golden ratio."""
-    return np.sort(np.arange(_SAMPLES) * 0.6180339887498949 % 1 * count).astype(np.int64)
+    starts = np.sort(np.arange(_SAMPLES // len(_RUN)) * 0.6180339887498949 % 1 * count)
+    return (starts.astype(np.int64)[:, None] + _RUN).ravel() % count
 
 
 @kernel
@@ -113,6 +115,7 @@ def _scales(ranked: Map) -> Curve:
         span = values[count - 1 - strays] - black if count > 1 else 1 + abs(black)
         typical = values[count // 2] - black if count > 1 else span
         if span > _LINEAR_RANGE * typical:
+            typical = values[max(count // 4, strays + 1)] - black
             span = min(span * _HEADROOM[1], typical * _WIDEST_RANGE)
         else:
             span = typical = span * _HEADROOM[0]

@@ -1,213 +1,151 @@
-"""The paper's 2-4-1 network of Gaussian units, fitted to the main cluster of candidate points.
+"""The 2-4-1 network of Gaussian units, fitted to the main cluster of candidate points.
 
 Sousedik and Busch (2014), section 3.3, take 100 steps of backpropagation over all points. The
 same network gets at least as close in a few steps this way: prune outliers against a quadric,
 start the units along the quadric's axes, and run Levenberg-Marquardt on means of blocks.
+
+Several layers are fitted at once, along a first axis, which costs NumPy little more than one.
 """
+
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from fsdist.oct.compiled import Curve, Map, kernel, step
+from fsdist.oct.compiled import Curve, Map
 
 UNITS = 4
-WEIGHTS = 4 * UNITS + 1  # for each unit: x, y, bias and output; then the output's bias
-PRUNING = (0.1, 0.07, 0.045, 0.025)  # d_max, as a share of the paper's depth
-_FEWEST_POINTS = 12
+PRUNING = (0.1, 0.07, 0.045, 0.025)  # d_max, as a share of their depth of 2.5 mm
+_FEWEST_POINTS = 12  # twice the quadric's terms
 _SAMPLES = 33  # along each side, for the quadric
-_BLOCKS = 11  # along each side, for the network
-_STEPS = 6
+_BLOCKS = 11  # along each side, for the network: seven for each of its 17 weights
+_STEPS = 3  # more change the distance to the points by under 1%
+_DAMPING = 1e-7  # just enough to solve for weights that the points leave open
 _WIDTH = 0.9  # of the first units; broad ones leave the ridges alone
-_INFLECTION = 0.5**0.5
+_INFLECTION = 0.5**0.5  # of a bell, where it is most like a slope
 
 
-@kernel
+class _Tile(NamedTuple):
+    """What depends only on a tile's shape. Places run from -0.5 to 0.5."""
+
+    terms: Map  # (6, point): x, y, 1, xx, xy and yy
+    sample: np.ndarray
+    products: Curve  # (sampled point, 36)
+    into_rows: Map  # matrices that sum over blocks
+    into_columns: Map
+
+
 def fit_network(points: Map, unit: float) -> Map:
-    """Return the smooth surface through a tile's points, or NaN if they are too few.
+    """Return the smooth surface through a tile's points (..., y, x), or NaN if they are too few.
 
-    `unit` is the length of the paper's A-scan, 2.5 mm, in the points' voxels.
+    `unit` is 2.5 mm in the points' voxels.
     """
-    surface = np.empty(points.shape, np.float32)
-    quadric, weights = np.zeros(6), np.zeros(WEIGHTS)
-    normal, work = np.empty((WEIGHTS, WEIGHTS + 1)), np.empty((WEIGHTS + 2, WEIGHTS + 1))
-    blocks = np.zeros((4, _BLOCKS * _BLOCKS))
-    slopes = np.empty((WEIGHTS + 1, _BLOCKS * _BLOCKS))
-    reach = _prune(points, unit, quadric, normal)
-    if _average_blocks(points, unit, quadric, reach, blocks) >= _FEWEST_POINTS:
-        _start_along_axes(quadric, weights)
-        _descend(blocks, weights, slopes, normal, work)
-    else:
-        weights[WEIGHTS - 1] = np.nan
-    rows, columns = points.shape
-    for y in range(rows):
-        for x in range(columns):
-            surface[y, x] = unit * _output(weights, _centred(x, columns), _centred(y, rows))
-    return surface
+    if not points.size:
+        return points.copy()
+    tile, shape = _tile(*points.shape[-2:]), points.shape[-2:]
+    z = _scaled(points, unit)
+    quadric, reach = _prune(z, tile)
+
+    off = z - quadric.astype(np.float32) @ tile.terms
+    kept = (np.abs(off) <= reach).astype(np.float32)
+    sums = np.stack([kept * tile.terms[0], kept * tile.terms[1], kept, kept * off], axis=1)
+    blocks = (tile.into_rows @ sums.reshape(-1, 4, *shape) @ tile.into_columns).astype(float)
+    blocks = blocks.reshape(len(z), 4, -1)
+    counts = blocks[:, 2:3].copy()
+    blocks /= np.maximum(counts, 1)
+    places = blocks[:, :3]
+    depths = blocks[:, 3:] + quadric[:, None] @ _terms(blocks[:, 0], blocks[:, 1]).swapaxes(0, 1)
+
+    weights = _descend(_start_along_axes(quadric), places, depths, counts / z.shape[1])
+    weights[counts.sum(axis=(1, 2)) < _FEWEST_POINTS] = np.nan
+    surface, _, _ = _forward(weights.astype(np.float32), tile.terms[:3])
+    return (np.float32(unit) * surface).reshape(points.shape)
 
 
-@step
-def _centred(index: int, count: int) -> float:
-    return (index + 0.5) / count - 0.5
+def fit_quadric(points: Map, unit: float) -> Map:
+    """Return the quadric from which `fit_network` starts. Without points it is 0."""
+    tile = _tile(*points.shape[-2:])
+    quadric, _ = _prune(_scaled(points, unit), tile)
+    return (np.float32(unit) * quadric.astype(np.float32) @ tile.terms).reshape(points.shape)
 
 
-@step
-def _bell(t: float) -> float:
-    """Return exp(-t²) to seven places, in a form that vectorises."""
-    u = min(t * t, 32.0) / 32
-    value = 1 - u * (1 - u * (1 / 2 - u * (1 / 6 - u * (1 / 24 - u * (1 / 120 - u / 720)))))
-    value *= value
-    value *= value
-    value *= value
-    value *= value
-    return value * value
+def _scaled(points: Map, unit: float) -> Map:
+    """Return (layer, point). A missing point is an outlier at any distance."""
+    z = points.reshape(-1, points.shape[-2] * points.shape[-1]) / np.float32(unit)
+    return np.fmax(z, np.float32(-1e3))
 
 
-@step
-def _output(weights: Curve, x: float, y: float) -> float:
-    z = weights[WEIGHTS - 1]
-    for first in range(0, 4 * UNITS, 4):
-        t = weights[first] * x + weights[first + 1] * y + weights[first + 2]
-        z += weights[first + 3] * _bell(t)
-    return z
+def _terms(x: Curve, y: Curve) -> Curve:
+    return np.array([x, y, np.ones_like(x), x * x, x * y, y * y])
 
 
-@step
-def _quadric_at(quadric: Curve, x: float, y: float) -> float:
-    along_x = quadric[1] + quadric[3] * x + quadric[4] * y
-    return quadric[0] + along_x * x + (quadric[2] + quadric[5] * y) * y
+@lru_cache(maxsize=16)
+def _tile(rows: int, columns: int) -> _Tile:
+    y, x = np.indices((rows, columns)).reshape(2, -1)
+    terms = _terms((x + 0.5) / columns - 0.5, (y + 0.5) / rows - 0.5)
+    sample = np.flatnonzero((y % max(1, rows // _SAMPLES) + x % max(1, columns // _SAMPLES)) == 0)
+    products = (terms[:, None, sample] * terms[:, sample]).reshape(36, -1).T
+    into_rows, into_columns = (
+        np.float32(np.arange(size) * _BLOCKS // size == np.arange(_BLOCKS)[:, None])
+        for size in (rows, columns)
+    )
+    return _Tile(terms.astype(np.float32), sample, products, into_rows, into_columns.T)
 
 
-@step
-def _prune(points: Map, unit: float, quadric: Curve, normal: Curve) -> float:
-    """Fit a quadric to ever fewer outliers, and return the last d_max."""
-    rows, columns = points.shape
-    reach = np.inf
+def _prune(points: Map, tile: _Tile) -> tuple[Curve, Map]:
+    """Fit a quadric to ever fewer outliers, and return it with the last d_max."""
+    z = points[:, tile.sample].astype(float)
+    terms, ridge = tile.terms[:, tile.sample].astype(float), 1e-6 * np.eye(6)
+    quadric, reach = np.zeros((len(z), 6)), np.full((len(z), 1), 100.0)
     for d_max in PRUNING:
-        for i in range(6):
-            for j in range(7):
-                normal[i, j] = 1e-6 * (i == j)
-        distance = 0.0
-        for y in range(0, rows, max(1, rows // _SAMPLES)):
-            v = _centred(y, rows)
-            n = u1 = u2 = u3 = u4 = z0 = z1 = z2 = 0.0
-            for x in range(0, columns, max(1, columns // _SAMPLES)):
-                u, z = _centred(x, columns), points[y, x] / unit
-                off = abs(z - _quadric_at(quadric, u, v))
-                if off <= reach:
-                    n, u1, u2, u3, u4 = n + 1, u1 + u, u2 + u * u, u3 + u**3, u4 + u**4
-                    z0, z1, z2, distance = z0 + z, z1 + z * u, z2 + z * u * u, distance + off
-            # The terms are 1, x, y, xx, xy and yy: a power of x times a power of y.
-            of_x, of_y = (0, 1, 0, 2, 1, 0), (1.0, 1.0, v, 1.0, v, v * v)
-            moments, targets = (n, u1, u2, u3, u4), (z0, z1, z2)
-            for i in range(6):
-                normal[i, 6] += of_y[i] * targets[of_x[i]]
-                for j in range(6):
-                    normal[i, j] += of_y[i] * of_y[j] * moments[of_x[i] + of_x[j]]
+        off = np.abs(z - quadric @ terms)
+        kept = (off <= reach).astype(float)
+        normal = (kept @ tile.products).reshape(-1, 6, 6) + ridge
+        quadric = np.linalg.solve(normal, ((kept * z) @ terms.T)[..., None])[..., 0]
         # A scan that is all outliers keeps its nearer points.
-        reach = d_max if reach == np.inf else max(d_max, 1.5 * distance / normal[0, 0])
-        _solve(normal, 6, quadric)
-    return reach
+        usual = (kept * off).sum(axis=1, keepdims=True) / normal[:, 2, 2:3]
+        reach = np.maximum(d_max, 1.5 * usual * (d_max != PRUNING[0]))
+    return quadric, reach.astype(np.float32)
 
 
-@step
-def _average_blocks(points: Map, unit: float, quadric: Curve, reach: float, blocks: Curve) -> int:
-    """Reduce the kept points to x, y, z and a weight for each block. Return their number."""
-    rows, columns = points.shape
-    for y in range(rows):
-        v = _centred(y, rows)
-        for across in range(_BLOCKS):
-            count = sum_x = sum_off = 0.0
-            for x in range(across * columns // _BLOCKS, (across + 1) * columns // _BLOCKS):
-                u = _centred(x, columns)
-                off = points[y, x] / unit - _quadric_at(quadric, u, v)
-                if abs(off) <= reach:
-                    count, sum_x, sum_off = count + 1, sum_x + u, sum_off + off
-            block = y * _BLOCKS // rows * _BLOCKS + across
-            blocks[0, block] += sum_x
-            blocks[1, block] += count * v
-            blocks[2, block] += sum_off
-            blocks[3, block] += count
-    kept = 0.0
-    for block in range(blocks.shape[1]):
-        count = max(blocks[3, block], 1.0)
-        u, v = blocks[0, block] / count, blocks[1, block] / count
-        kept += blocks[3, block]
-        blocks[0, block], blocks[1, block] = u, v
-        blocks[2, block] = blocks[2, block] / count + _quadric_at(quadric, u, v)
-        blocks[3, block] = np.sqrt(blocks[3, block] / (rows * columns))
-    return int(kept)
+def _start_along_axes(quadric: Curve) -> Curve:
+    """Along each axis, the top of one bell can give the bend and the flank of another the slope.
+
+    The weights are x, y and bias for each unit, then the units' heights, then the output's bias.
+    """
+    angle = np.arctan2(quadric[:, 4], quadric[:, 3] - quadric[:, 5]) / 2
+    headings = angle[:, None] + np.array([0, 1, 0, 1]) * (np.pi / 2)
+    weights = np.zeros((len(quadric), 4 * UNITS + 1))
+    weights[:, 0:12:3], weights[:, 1:12:3] = _WIDTH * np.cos(headings), _WIDTH * np.sin(headings)
+    weights[:, 8:12:3], weights[:, -1] = _INFLECTION, quadric[:, 2]
+    return weights
 
 
-@step
-def _start_along_axes(quadric: Curve, weights: Curve) -> None:
-    """Along each axis, the top of one bell can give the bend and the flank of another the slope."""
-    angle = np.arctan2(quadric[4], quadric[3] - quadric[5]) / 2
-    for unit in range(UNITS):
-        heading = angle + unit % 2 * np.pi / 2
-        weights[4 * unit] = _WIDTH * np.cos(heading)
-        weights[4 * unit + 1] = _WIDTH * np.sin(heading)
-        weights[4 * unit + 2] = unit // 2 * _INFLECTION
-    weights[WEIGHTS - 1] = quadric[0]
+def _forward(weights: Curve, places: Curve) -> tuple[Curve, Curve, Curve]:
+    """Return the output (layer, 1, point), and each unit's input and output."""
+    sums = weights[:, :12].reshape(-1, UNITS, 3) @ places
+    bells = np.exp(-sums * sums)
+    return weights[:, None, 12:16] @ bells + weights[:, None, 16:], sums, bells
 
 
-@step
-def _descend(blocks: Curve, weights: Curve, slopes: Curve, normal: Curve, work: Curve) -> None:
-    trial, change = work[WEIGHTS], work[WEIGHTS + 1]
-    damping = 1e-7
-    error = _linearise(blocks, weights, slopes)
-    improved = True
-    for _ in range(_STEPS):
-        for i in range(WEIGHTS):
-            for j in range(i, WEIGHTS + 1 if improved else 0):
-                left, right, product = slopes[i], slopes[j], 0.0
-                for block in range(len(left)):
-                    product += left[block] * right[block]
-                normal[i, j] = product
-            for j in range(WEIGHTS + 1):
-                work[i, j] = normal[min(i, j), max(i, j)] + damping * (i == j)
-        _solve(work, WEIGHTS, change)
-        for i in range(WEIGHTS):
-            trial[i] = weights[i] + change[i]
-        trial_error = _linearise(blocks, trial, slopes)
-        improved = trial_error < error
-        damping = max(damping / 3, 1e-7) if improved else damping * 30
-        if improved:
-            error = trial_error
-            for i in range(WEIGHTS):
-                weights[i] = trial[i]
-
-
-@step
-def _linearise(blocks: Curve, weights: Curve, slopes: Curve) -> float:
-    """Fill `slopes` with the Jacobian and then the residuals, and return the squared error."""
-    xs, ys, zs, shares, left = blocks[0], blocks[1], blocks[2], blocks[3], slopes[WEIGHTS]
-    for block in range(len(xs)):
-        slopes[WEIGHTS - 1, block] = shares[block]
-        left[block] = shares[block] * (zs[block] - weights[WEIGHTS - 1])
-    for first in range(0, 4 * UNITS, 4):
-        a, b, c, height = weights[first], weights[first + 1], weights[first + 2], weights[first + 3]
-        for block in range(len(xs)):
-            t = a * xs[block] + b * ys[block] + c
-            bell = shares[block] * _bell(t)
-            flank = -2 * t * height * bell
-            slopes[first, block], slopes[first + 1, block] = flank * xs[block], flank * ys[block]
-            slopes[first + 2, block], slopes[first + 3, block] = flank, bell
-            left[block] -= height * bell
-    error = 0.0
-    for block in range(len(xs)):
-        error += left[block] ** 2
-    return error
-
-
-@step
-def _solve(system: Curve, size: int, solution: Curve) -> None:
-    """Solve a positive definite system, whose right side is its last column, in place."""
-    for pivot in range(size):
-        for row in range(pivot + 1, size):
-            factor = system[pivot, row] / system[pivot, pivot]
-            for column in range(row, size + 1):
-                system[row, column] -= factor * system[pivot, column]
-    for row in range(size - 1, -1, -1):
-        rest = system[row, size]
-        for column in range(row + 1, size):
-            rest -= system[row, column] * solution[column]
-        solution[row] = rest / system[row, row]
+def _descend(weights: Curve, places: Curve, depths: Curve, shares: Curve) -> Curve:
+    """Return the best weights met. A step that makes things worse is followed by shorter ones."""
+    slopes = np.ones((len(weights), weights.shape[1], places.shape[2]))
+    best, least = weights, np.full((len(weights), 1), np.inf)
+    damping, identity = np.full((len(weights), 1), _DAMPING), np.eye(weights.shape[1])
+    for step in range(_STEPS + 1):
+        output, sums, slopes[:, 12:16] = _forward(weights, places)
+        left = depths - output
+        error = (shares * left * left).sum(axis=2)
+        best, damping = (
+            np.where(error < least, weights, best),
+            np.where(error < least, damping, 30 * damping),
+        )
+        least = np.minimum(error, least)
+        if step < _STEPS:
+            flanks = -2 * weights[:, 12:16, None] * sums * slopes[:, 12:16]
+            slopes[:, :12] = (flanks[:, :, None] * places[:, None]).reshape(len(weights), 12, -1)
+            weighted = slopes * shares
+            normal = weighted @ slopes.swapaxes(1, 2) + damping[..., None] * identity
+            weights = weights + np.linalg.solve(normal, weighted @ left.swapaxes(1, 2))[..., 0]
+    return best

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fsdist.oct.compiled import Map, lane_kernel, uint
+from fsdist.oct.compiled import Map, ordered_kernel, uint
 
-_STEP_COST = 0.6  # in log-odds for each cell of depth: skin moves one or two from cell to cell
+STEP_COST = 0.6  # in log-odds for each cell of depth: skin moves one or two from cell to cell
 _VETO = 8.0  # the most that one A-scan can say against a depth; it may be saturated or dead
 _DOUBLINGS = 4  # steps of 1, 2, 4 and 8 cells add up to a slope of 1.5; steeper skin is not seen
 
@@ -22,7 +22,7 @@ def best_paths(odds: Map) -> tuple[Map, Map]:
     return path, along
 
 
-@lane_kernel
+@ordered_kernel
 def _trace(odds: Map, totals: Map, work: Map, path: Map, along: Map) -> None:
     count, depth, bands = odds.shape
     cells, reach = depth * bands, 2**_DOUBLINGS * bands
@@ -31,7 +31,7 @@ def _trace(odds: Map, totals: Map, work: Map, path: Map, along: Map) -> None:
             work[0, uint(reach + cell)] = totals[x - 1, cell]
         for doubling in range(_DOUBLINGS):
             old, new = work[doubling % 2], work[1 - doubling % 2]
-            apart, cost = bands << doubling, np.float32(_STEP_COST * (1 << doubling))
+            apart, cost = bands << doubling, np.float32(STEP_COST * (1 << doubling))
             for cell in range(reach, reach + cells):
                 moved = max(old[uint(cell - apart)], old[uint(cell + apart)]) - cost
                 new[uint(cell)] = max(old[uint(cell)], moved)
@@ -46,7 +46,7 @@ def _trace(odds: Map, totals: Map, work: Map, path: Map, along: Map) -> None:
                 total = totals[x, uint(other * bands + band)] - cost * abs(other - after)
                 if total > most:
                     z, most = other, total
-            farthest, cost = 2**_DOUBLINGS - 1, np.float32(_STEP_COST)
+            farthest, cost = 2**_DOUBLINGS - 1, np.float32(STEP_COST)
             # A layer between two cells shares its odds out between them.
             here = odds[x, z, band]
             above = np.exp(min(odds[x, z - 1, band] - here, _VETO)) if z else 0.0

@@ -3,28 +3,34 @@
 Maps have axes (column, band), and windows (z, column, band), so that the loops vectorise.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from fsdist.oct.compiled import Indices, Levels, Map, lane_loops, uint
-from fsdist.oct.layers.ascans import SIDE
+from fsdist.oct.compiled import Indices, Levels, Map, ordered_kernel, uint
+from fsdist.oct.layers.ascans import SIDE, with_neighbours
+from fsdist.oct.prefetching import CACHE_LINE, prefetch
 from fsdist.profile.scanner import VoxelSize
 
-_REACH_UM = 90  # a path's error of a cell or two, and half the height of a ridge
+_REACH_UM = 100  # a path's error of a cell or two, and half the height of a ridge
 _BLUR_UM = 7  # of the sharpest reflection; speckle is averaged so far up and down
-_SPOT_UM = 25  # the same along x; the surface hardly moves over it
-_PAPILLA_UM = 60  # the same for the inner layer, which is fainter and smoother
+_PAPILLA_UM = 40  # the same along x, for the inner layer, which is fainter and smoother
 _FIXED_LINE_UM = 40  # the half width of the thickest line that is no band
 EPIDERMIS_UM = 50  # lies between the layers at the least, as the surface is itself so thick
 _EDGE = 0.55  # of a line's height: about its half width, and clear of the speckle beside it
-_DIMMING = 0.6  # so the skin is preferred to a glass that is up to 2.5 times as bright
+_DIMMING = 0.6  # so the skin is preferred to a glass or fixed line up to 2.5 times as bright
 _STIFFNESS = 0.7  # of its height is lost to a line that lies a whole reach from the path
 _WITHOUT_RIDGES = 4  # times as stiff: a glass lies within half the reach
-_RIDGE_PARTS_UM = (60, 180)  # two sums of three columns that add up to a mean over one ridge
-_ONSET = 0.35  # the dermis begins at this share of the way from the epidermis' level to its own
-_PULL = 0.1  # towards the path, as a share of that way; about the speckle of a window
+_AROUND_UM = (60, 180, 540)  # sums of three columns that add up to a mean over three ridges
+_SHADE = 0.8  # of the light over it, as a mean over the reach: the surface has air above it
+_ONSET = 0.45  # of the contrast, just under the middle, since the dermis goes on brightening
+_PULL = 0.2  # more of it is asked for a whole reach above the path, and less so far under
+
+
+def fixed_lines(least: Levels, voxel: VoxelSize) -> Levels:
+    """Return the height of the thin lines in each band's least level at each depth."""
+    apart, lines = max(1, round(_FIXED_LINE_UM / voxel.z)), np.zeros_like(least)
+    around = np.maximum(least[:, : -2 * apart], least[:, 2 * apart :])
+    lines[:, apart:-apart] = np.maximum(least[:, apart:-apart] - around, 0)
+    return lines
 
 
 def line_edges(
@@ -32,47 +38,44 @@ def line_edges(
     path: Map,
     voxel: VoxelSize,
     *,
+    lines: Levels | None = None,
     glass: tuple[Map, Map] | None = None,
     columns: Indices | None = None,
 ) -> Map:
     """Return the top and the bottom of the bright line near a path.
 
-    The line is the brightest place, less a cost for leaving the path. A `glass`, given by its
-    depth and half width, is dimmed first. A path for some `columns` only is the glass's own.
+    The line is the brightest place, less a cost for leaving the path. Fixed `lines`, or a `glass`
+    given by its depth and half width, are dimmed first. A path for some `columns` is a glass's.
     """
     reach, blur = max(2, round(_REACH_UM / voxel.z)), round(_BLUR_UM / voxel.z)
-    no_lines, stiffness = np.zeros(sums.shape[::2], np.int16), _STIFFNESS / reach**2
-    levels = _windows(sums, no_lines, columns, path, 0 * path, reach + blur)
+    dimmed = np.zeros(sums.shape[::2]) if lines is None else np.float32(_DIMMING) * lines
+    stiffness = _STIFFNESS / reach**2
+    levels = _windows(sums, dimmed.astype(np.int16), columns, path, 0 * path, reach + blur)
     levels = levels[: 2 * reach + 1] + levels[blur:][: 2 * reach + 1] + levels[2 * blur :]
-    if columns is None:
-        levels = _with_neighbours(levels, int(_SPOT_UM / (SIDE * voxel.x)))
-    else:
+    if columns is not None:
         stiffness *= _WITHOUT_RIDGES
     start = np.rint(path) - reach
     pane, bend = np.full((2, *path.shape), -1e3, np.float32)
     if glass:
         pane, bend[:] = np.fmax(glass[0] - start, -1e3), -0.5 / np.fmax(glass[1], 1) ** 2
-    edges, work = np.empty((2, path.size), np.float32), np.empty((4, path.size), np.float32)
-    _edges(levels.reshape(len(levels), -1), pane.ravel(), bend.ravel(), stiffness, work, edges)
+    shade = 0.0 if glass else _SHADE * voxel.z / _REACH_UM
+    edges, work = np.empty((2, path.size), np.float32), np.empty((5, path.size), np.float32)
+    _edges(
+        levels.reshape(len(levels), -1), pane.ravel(), bend.ravel(), stiffness, shade, work, edges
+    )
     return edges.reshape(2, *path.shape) + start
 
 
-def dermis_onset(sums: Levels, least: Levels, path: Map, outer: Map, voxel: VoxelSize) -> Map:
-    """Return the depth near a path with the least dermis above it and epidermis under it.
-
-    `least` is each band's least level at each depth. Thin lines in it are taken off.
-    """
-    apart, lines = max(1, round(_FIXED_LINE_UM / voxel.z)), np.zeros_like(least)
-    around = np.maximum(least[:, : -2 * apart], least[:, 2 * apart :])
-    lines[:, apart:-apart] = np.maximum(least[:, apart:-apart] - around, 0)
+def dermis_onset(sums: Levels, lines: Levels, path: Map, outer: Map, voxel: VoxelSize) -> Map:
+    """Return the depth near a path with the least dermis above it and epidermis under it."""
     reach, top = max(2, round(_REACH_UM / voxel.z)), outer + np.float32(EPIDERMIS_UM / voxel.z)
     levels = _windows(sums, lines, None, path, top, reach)
-    levels = _with_neighbours(levels, round(_PAPILLA_UM / (SIDE * voxel.x)))
-    epidermis = levels[:reach].mean(axis=0, dtype=np.float32)
+    levels = with_neighbours(levels, round(_PAPILLA_UM / (SIDE * voxel.x)))
+    epidermis = levels[: reach // 2].mean(axis=0, dtype=np.float32)
     way = np.abs(levels[-reach:].mean(axis=0, dtype=np.float32) - epidermis)
     # Under a valley the dermis is dim. Against the contrast around, its onset dips there.
-    for um in _RIDGE_PARTS_UM:
-        way = _with_neighbours(way[None], max(1, round(um / (SIDE * voxel.x))))[0] / 3
+    for um in _AROUND_UM:
+        way = with_neighbours(way[None], max(1, round(um / (SIDE * voxel.x))))[0] / 3
     onset, cost, best = np.zeros((3, path.size), np.float32)
     _split(levels.reshape(len(levels), -1), epidermis.ravel(), way.ravel(), cost, best, onset)
     return np.maximum(np.rint(path) - reach + onset.reshape(path.shape), top)
@@ -89,19 +92,7 @@ def _windows(
     return levels
 
 
-def _with_neighbours(levels: NDArray[Any], apart: int) -> NDArray[Any]:
-    """Add the windows so many columns to each side, or the column's own at the ends."""
-    if not 0 < apart < levels.shape[1]:
-        return levels
-    total = levels.copy()
-    total[:, apart:] += levels[:, :-apart]
-    total[:, :apart] += levels[:, :apart]
-    total[:, :-apart] += levels[:, apart:]
-    total[:, -apart:] += levels[:, -apart:]
-    return total
-
-
-@lane_loops
+@ordered_kernel
 def _gather(
     sums: Levels, lines: Levels, columns: Indices, start: Indices, top: Indices, levels: Levels
 ) -> None:
@@ -110,38 +101,50 @@ def _gather(
         for band in range(len(sums)):
             column, fixed = sums[band, columns[x]], lines[band]
             first, highest = start[x, band], max(top[x, band], 0)
+            ahead = min(x + 1, len(columns) - 1)
+            soon = np.intp(sums[band, columns[ahead]].ctypes.data) + 2 * start[ahead, band]
+            for offset in range(0, 2 * len(levels) + CACHE_LINE, CACHE_LINE):
+                prefetch(soon + offset)
+            inside = highest <= first <= last - len(levels)
             for z in range(len(levels)):
-                at = uint(min(max(first + z, highest), last))
+                at = uint(first + z if inside else min(max(first + z, highest), last))
                 levels[z, x, band] = column[at] - fixed[at]
 
 
-@lane_loops
-def _edges(levels: Levels, pane: Map, bend: Map, stiffness: float, work: Map, edges: Map) -> None:
+@ordered_kernel
+def _edges(
+    levels: Levels, pane: Map, bend: Map, stiffness: float, shade: float, work: Map, edges: Map
+) -> None:
     length, count = levels.shape
-    darkest, brightest, best, peak = work[0], work[1], work[2], work[3]
+    darkest, brightest, best, peak, above = work[0], work[1], work[2], work[3], work[4]
     zero, one, reach = np.float32(0), np.float32(1), length // 2
     for i in range(count):
         darkest[i] = brightest[i] = levels[length - 1, i]
-        best[i], peak[i] = -1e9, reach
+        best[i], peak[i], above[i] = -1e9, reach, 0
     for z in range(length):
-        at, row = np.float32(z), levels[z]
+        # A line has to stand out from what lies under it, and not only from the air above.
+        row, in_air = levels[z], np.float32(1e9 * (z < reach))
         for i in range(count):
             level = np.float32(row[i])
-            # The air above a glass is not what its skin has to stand out from.
-            darkest[i] = min(darkest[i], level + np.float32(1e9) * np.float32(at < pane[i]))
-            brightest[i] = max(brightest[i], level)
+            darkest[i], brightest[i] = min(darkest[i], level + in_air), max(brightest[i], level)
     for z in range(length):
         at, row, cost = np.float32(z), levels[z], np.float32(stiffness * (z - reach) ** 2)
         for i in range(count):
             under = max(at - pane[i], zero)
             kept = one - np.float32(_DIMMING) * max(one + bend[i] * under * under, zero)
-            merit = kept * (np.float32(row[i]) - darkest[i]) - cost * (brightest[i] - darkest[i])
+            height = np.float32(row[i]) - darkest[i]
+            merit = kept * height - cost * (brightest[i] - darkest[i]) - above[i]
+            above[i] += np.float32(shade) * max(height, zero)
             peak[i] += (at - peak[i]) * np.float32(merit > best[i])
             best[i] = max(best[i], merit)
     for i in range(count):
-        edge = darkest[i] + _EDGE * (levels[uint(peak[i]), i] - darkest[i])
+        # Dimming and shade move the best place onto a flank of its line.
+        found = crest = int(peak[i])
+        for z in range(max(found - 1, 0), min(found + 2, length)):
+            crest = z if levels[uint(z), i] > levels[uint(crest), i] else crest
+        edge = darkest[i] + _EDGE * (levels[uint(crest), i] - darkest[i])
         for side in range(2):
-            z, toward = int(peak[i]), 2 * side - 1
+            z, toward = crest, 2 * side - 1
             end = min(max(z + toward * (2 * reach // 3), 0), length - 1)
             while z != end and levels[uint(z + toward), i] > edge:
                 z += toward
@@ -150,11 +153,11 @@ def _edges(levels: Levels, pane: Map, bend: Map, stiffness: float, work: Map, ed
             edges[side, i] = z + toward * part
 
 
-@lane_loops
+@ordered_kernel
 def _split(levels: Levels, epidermis: Map, way: Map, cost: Map, best: Map, onset: Map) -> None:
     length, count = levels.shape
     for z in range(length):
-        at, share = np.float32(z + 0.5), np.float32(_ONSET + (_PULL if 2 * z < length else -_PULL))
+        at, share = np.float32(z + 0.5), np.float32(_ONSET + _PULL * (1 - 2 * z / (length - 1)))
         for i in range(count):
             cost[i] += np.float32(levels[z, i]) - epidermis[i] - share * way[i]
             onset[i] += (at - onset[i]) * np.float32(cost[i] < best[i])

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsdist.oct.compiled import Indices, Map, lane_loops, lane_step, uint
+from fsdist.oct.compiled import Indices, Map, ordered_kernel, ordered_step, uint
 
 MARGIN = 4  # cells of zeros above and below each view; no stage reads further
 RECALL = 2  # cells between a unit and the nearest that it remembers, which leaves out its own line
@@ -60,7 +60,7 @@ def score_cells(views: Map, network: Network, outputs: int) -> Map:
     return odds
 
 
-@lane_loops
+@ordered_kernel
 def _score(
     views: Map,
     sizes: Indices,
@@ -99,7 +99,7 @@ def _score(
                 odds[output, x, cell] = source[uint(output * row + top + cell)]
 
 
-@lane_step
+@ordered_step
 def _add_block(
     source: Map,
     reads: Indices,

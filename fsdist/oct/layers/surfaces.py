@@ -37,9 +37,8 @@ class Layers(NamedTuple):
 def fit_layers(candidates: Candidates, scanner: Scanner) -> Layers:
     """Keep the candidates that are likely to be layers, and fit a smooth surface to each."""
     outer, inner = skin_depths(candidates, scanner)
-    return Layers(
-        outer, inner, fit_surface(outer, scanner), fit_surface(inner, scanner), candidates
-    )
+    outer_surface, inner_surface = fit_surface(np.array([outer, inner]), scanner)
+    return Layers(outer, inner, outer_surface, inner_surface, candidates)
 
 
 def skin_depths(candidates: Candidates, scanner: Scanner) -> tuple[Map, Map]:
@@ -70,10 +69,10 @@ def _likely(odds: Map, voxel: VoxelSize) -> Mask:
 
 
 def fit_surface(points: Map, scanner: Scanner) -> Map:
-    """Fit the paper's network to each tile. A tile with next to no points is NaN."""
+    """Fit the network to each tile of points (..., y, x). A tile with next to no points is NaN."""
     voxel = scanner.voxel_um
     surface = np.empty_like(points)
-    rows, columns = points.shape
+    rows, columns = points.shape[-2:]
     for tile in product(tile_slices(rows, voxel.y), tile_slices(columns, voxel.x)):
-        surface[tile] = fit_network(np.ascontiguousarray(points[tile]), PAPER_DEPTH_UM / voxel.z)
+        surface[..., *tile] = fit_network(points[..., *tile], PAPER_DEPTH_UM / voxel.z)
     return surface
