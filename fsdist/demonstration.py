@@ -49,6 +49,10 @@ def demo(
     -------
     Demo
         Where the two stores and their reports lie.
+
+    Examples
+    --------
+    >>> fsdist.demo("trial")  # doctest: +SKIP
     """
     if options.get("dry_run") or options.get("limit"):
         raise FsdistError("The demo is a trial run itself, so it takes no --dry-run or --limit.")

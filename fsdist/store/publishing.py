@@ -99,7 +99,7 @@ def _add_column(
     import h5py
 
     kind = field.type
-    if pa.types.is_string(kind) or pa.types.is_large_string(kind):
+    if is_text := pa.types.is_string(kind) or pa.types.is_large_string(kind):
         dtype = h5py.string_dtype()
     elif pa.types.is_timestamp(kind):
         dtype, described = float, described | {"units": "seconds since 1970-01-01"}
@@ -112,8 +112,8 @@ def _add_column(
     start = 0
     for column in each_part_of(table, field.name):
         cells = column.to_pandas()
-        if isinstance(cells.dtype, pd.StringDtype):
-            cells = cells.str.replace("\0", "")
+        if is_text:
+            cells = cells.astype("str").str.replace("\0", "")
         values = as_array(cells)
         if values.dtype.kind == "M":
             values = (values - np.datetime64(0, "s")) / np.timedelta64(1, "s")
