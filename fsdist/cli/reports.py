@@ -65,5 +65,5 @@ def show(
         str | None, typer.Argument(metavar="FILE.png", help="By default, named after the scan.")
     ] = None,
 ) -> None:
-    """Draw one scan: a volume with its layers, prints, clarity and motion, or a print with its pores."""
+    """Draw one scan: a volume's layers, prints, clarity and motion, or a print's pores."""
     say(fsdist.show(store, scan, file))

@@ -65,7 +65,7 @@ function countedByBin(rows, bins, binOf, seriesOf) {
 
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 
-/** Stacked bars. Each part is at least a sliver high, since the rare scans are those that matter. */
+/** Stacked bars. Each part is at least a sliver high, since rare scans matter most. */
 function bars(counts, series, { tallest, describe, choose }) {
   const width = 1 / counts.length;
   return counts.map((bySeries, bin) => {

@@ -86,7 +86,8 @@ function numberTruths(column, sign, text, notes) {
   const truths = truthsOf(column, (value) => COMPARISONS[sign](value, bound));
   if (column.keptDecimals !== undefined && Number(bound.toFixed(column.keptDecimals)) !== bound) {
     notes.push(
-      `A report this large keeps ${counted(column.keptDecimals, "decimal")} of ${column.heading}. \`fsdist query\` has them all.`,
+      `A report this large keeps ${counted(column.keptDecimals, "decimal")} of ${column.heading}. ` +
+        "`fsdist query` has them all.",
     );
   }
   if (truths.includes(TRUE) || !sign.includes("=") || column.decimals === undefined) return truths;
@@ -156,7 +157,8 @@ function orderedWords(column, sign, text) {
   if (words.some((word) => ANY_DATE.test(word))) {
     if (!words.every((word) => ISO_DATE.test(isoSpelt(word)))) {
       throw new Misunderstood(
-        `The dates in ${column.heading} do not all begin with the year, so their order is not known.`,
+        `The dates in ${column.heading} do not all begin with the year, ` +
+          "so their order is not known.",
       );
     }
     if (!ISO_DATE.test(isoSpelt(bound))) throw new Misunderstood("Write a date as 2026-02-01.");

@@ -89,7 +89,7 @@ class Marks {
     this.report.announce("marks");
   }
 
-  /** Return the browser's items that differ from the store: those that hold, or those that do not. */
+  /** Return the items that differ from the store: those that hold, or those that do not. */
   changes(holding = true) {
     return [...this.items].filter(([scan, item]) => {
       return item.mark !== this.inStore(scan).mark && this.holds(scan, item) === holding;

@@ -69,10 +69,10 @@ function markNotes({ marks, marking, rowOf, noun }) {
   return [
     marks.unkept.size && "This browser keeps no marks, so save them before you leave the page.",
     unsaved && `Not yet saved: ${counted(unsaved, "mark")}.`,
-    outside &&
-      `The file will also hold ${counted(outside, "mark")} made here on other ${noun}s of this store.`,
+    outside && `The file will also hold ${counted(outside, "mark")} made here on other ${noun}s.`,
     inStore &&
-      `The store has ${counted(inStore, "mark")} on ${noun}s outside this report, which the file leaves out.`,
+      `The store has ${counted(inStore, "mark")} on ${noun}s outside this report, ` +
+        "which the file leaves out.",
     outdated.length && [
       `Newer marks in the store replaced ${count(outdated.length)} of this browser's. `,
       button({ class: "link underlined", onclick: restore }, "Use the browser's"),
