@@ -3,13 +3,13 @@
 import math
 import re
 
+import duckdb
 import numpy as np
 import pytest
 
+import fsdist
 from fsdist.reports.story.wording import percent
 from fsdist.reports.volumes.story import OUTCOMES as OF_VOLUMES
-from fsdist.store.selection import database
-from fsdist.store.table import read_table
 from tests.reports.pages import listed, tile
 
 CASES = [
@@ -50,9 +50,9 @@ class Truth:
 
     def value(self, aggregate, *conditions):
         where = " AND ".join(f"({condition})" for condition in (*conditions, "true"))
-        return self.connection.execute(f"SELECT {aggregate} FROM kept WHERE {where}").fetchall()[0][
-            0
-        ]
+        sql = f"SELECT {aggregate} FROM scans WHERE {where}"
+        [(value,)] = self.connection.execute(sql).fetchall()
+        return value
 
     def count(self, *conditions):
         return self.value("count(*)", *conditions)
@@ -133,9 +133,8 @@ def bars(tab, chart):
 @pytest.fixture
 def page_and_sql(opened, random_store, kind, seed):
     store = random_store(kind, seed)
-    table = read_table(store)
-    with database(table) as connection:
-        connection.execute("CREATE TABLE kept AS FROM scans")  # quicker to ask many times
+    with duckdb.connect() as connection:
+        connection.from_df(fsdist.query(store, "FROM scans")).create("scans")
         yield opened(store, pictures=8), lambda threshold: Truth(connection, kind, threshold)
 
 
