@@ -54,8 +54,8 @@ def blaming(url: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if fault := _STOPS_EVERY_SCAN.get(_s3_code(error)):
-            raise FsdistError(f"{readable(url)}: {fault}") from error
+        if cause := _STOPS_EVERY_SCAN.get(_s3_code(error)):
+            raise FsdistError(f"{readable(url)}: {cause}") from error
         if fault := _network_fault(error):
             raise fault from fault.__cause__
         name = "" if url.endswith("/") else url.rpartition("/")[2] + ": "
