@@ -80,22 +80,24 @@ def assess(volume: ArrayLike, scanner: Scanner | Location | None = None) -> xr.D
 
 def as_dataset(values: Mapping[str, Any]) -> xr.Dataset:
     """Label one scan's results. `y` and `x` are the centre voxels of the columns."""
-    variables = {
-        name: xr.Variable(VARIABLES[name].dims, np.asarray(value), attributes(name), fastpath=True)
-        for name, value in values.items()
-    }
-    sizes = {dim: size for each in variables.values() for dim, size in each.sizes.items()}
-    return xr.Dataset(variables, _centres(sizes.get("y"), sizes.get("x")))
+    arrays = {name: np.asarray(value) for name, value in values.items()}
+    return _blank(tuple((name, each.shape) for name, each in arrays.items())).copy(data=arrays)
 
 
 @lru_cache(maxsize=16)
-def _centres(*counts: int | None) -> xr.Coordinates:
-    """Indexes take xarray longer to make than the layers' surfaces take to fit."""
+def _blank(shapes: tuple[tuple[str, tuple[int, ...]], ...]) -> xr.Dataset:
+    """Xarray fills a copy of a dataset far faster than it builds one."""
+    blank = xr.Dataset(
+        {
+            name: (VARIABLES[name].dims, np.broadcast_to(0, shape), attributes(name))
+            for name, shape in shapes
+        }
+    )
     about = {"description": "The centre of a 3x3 column", "units": "voxel"}
-    return xr.Coordinates(
+    return blank.assign_coords(
         {
             dim: (dim, np.arange(count) * SIDE + SIDE // 2, {"long_name": dim, **about})
-            for dim, count in zip("yx", counts, strict=True)
-            if count is not None
+            for dim, count in blank.sizes.items()
+            if dim in ("y", "x")
         }
     )

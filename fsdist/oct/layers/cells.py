@@ -162,8 +162,8 @@ def _in_own_contrast(cells: Map) -> Map:
     level = (steps == 0).sum(axis=0) > _SAMPLES // 2
     padded = np.logical_and.accumulate(level) | np.logical_and.accumulate(level[::-1])[::-1]
     # A saturated A-scan is brighter than the others all the way down.
-    glare = (cells - (cells.min(axis=0) - padded * np.float32(255))).min(axis=1, keepdims=True)
-    picture = cells - glare
+    excess = cells - (cells.min(axis=0) - padded * np.float32(255))
+    picture = cells - np.ascontiguousarray(excess.swapaxes(0, 1)).min(axis=0)[:, None]
     air, tissue = _quantiles(picture[lefts], padded, (_AIR, _TISSUE))
     (noise,) = _quantiles(steps, padded, (0.5,))
     contrast = np.maximum(np.maximum(tissue - air, _LEAST_CONTRAST * noise), _FAINTEST_GREY)

@@ -86,7 +86,7 @@ def factors(scales: Curve) -> Map:
 
 
 @step
-def grey_of(value: float, black: float, slope: float, top: float, gain: float) -> float:
+def grey_of(value: float, black: float, slope: float, top: float, gain: float) -> np.floating:
     """The bits of a float are its logarithm, joined by straight lines between powers of two."""
     one = np.float32(1)
     level = (np.float32(value) - black) * slope + one

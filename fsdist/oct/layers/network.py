@@ -86,7 +86,7 @@ def _tile(rows: int, columns: int) -> _Tile:
     sample = np.flatnonzero((y % max(1, rows // _SAMPLES) + x % max(1, columns // _SAMPLES)) == 0)
     products = (terms[:, None, sample] * terms[:, sample]).reshape(36, -1).T
     into_rows, into_columns = (
-        np.float32(np.arange(size) * _BLOCKS // size == np.arange(_BLOCKS)[:, None])
+        (np.arange(size) * _BLOCKS // size == np.arange(_BLOCKS)[:, None]).astype(np.float32)
         for size in (rows, columns)
     )
     return _Tile(terms.astype(np.float32), sample, products, into_rows, into_columns.T)
@@ -121,7 +121,7 @@ def _start_along_axes(quadric: Curve) -> Curve:
     return weights
 
 
-def _forward(weights: Curve, places: Curve) -> tuple[Curve, Curve, Curve]:
+def _forward(weights: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, ...]:
     """Return the output (layer, 1, point), and each unit's input and output."""
     sums = weights[:, :12].reshape(-1, UNITS, 3) @ places
     bells = np.exp(-sums * sums)

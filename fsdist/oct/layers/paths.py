@@ -4,7 +4,7 @@ import numpy as np
 
 from fsdist.oct.compiled import Map, ordered_kernel, uint
 
-STEP_COST = 0.6  # in log-odds for each cell of depth: skin moves one or two from cell to cell
+STEP_COST = 0.3  # in log-odds for each cell of depth: a flank moves three from cell to cell
 _VETO = 8.0  # the most that one A-scan can say against a depth; it may be saturated or dead
 _DOUBLINGS = 4  # steps of 1, 2, 4 and 8 cells add up to a slope of 1.5; steeper skin is not seen
 
@@ -15,9 +15,7 @@ def best_paths(odds: Map) -> tuple[Map, Map]:
     reach = 2**_DOUBLINGS * bands
     totals = np.empty((count, depth * bands), np.float32)
     work = np.full((2, depth * bands + 2 * reach), -1e9, np.float32)
-    path, along = np.empty((2, count, bands), np.float32)
-    best = odds.max(axis=1, initial=0)
-    np.maximum(odds, best[:, None] - np.float32(_VETO), out=totals.reshape(odds.shape))
+    path, along = np.zeros((2, count, bands), np.float32)
     _trace(odds, totals, work, path, along)
     return path, along
 
@@ -26,6 +24,16 @@ def best_paths(odds: Map) -> tuple[Map, Map]:
 def _trace(odds: Map, totals: Map, work: Map, path: Map, along: Map) -> None:
     count, depth, bands = odds.shape
     cells, reach = depth * bands, 2**_DOUBLINGS * bands
+    for x in range(count):
+        best = along[x]  # 0 at first, which is the odds of no layer
+        for z in range(depth):
+            for band in range(bands):
+                best[band] = max(best[band], odds[x, z, band])
+        for z in range(depth):
+            row = totals[x, z * bands :]
+            for band in range(bands):
+                row[band] = max(odds[x, z, band], best[band] - np.float32(_VETO))
+
     for x in range(1, count):
         for cell in range(cells):
             work[0, uint(reach + cell)] = totals[x - 1, cell]

@@ -46,8 +46,8 @@ def network(name: str) -> Network:
         *np.zeros((2, *shape), np.float32),
     )
     for index, stage in enumerate(stages):
-        for key, padded in zip(Network._fields[1:], loaded[1:], strict=True):
-            padded[index][tuple(map(slice, np.shape(stage[key])))] = stage[key]
+        for key in Network._fields[1:]:
+            getattr(loaded, key)[index][tuple(map(slice, np.shape(stage[key])))] = stage[key]
     return loaded
 
 
