@@ -17,12 +17,12 @@ _FIXED_LINE_UM = 40  # the half width of the thickest line that is no band
 EPIDERMIS_UM = 50  # lies between the layers at the least, as the surface is itself so thick
 _EDGE = 0.55  # of a line's height: about its half width, and clear of the speckle beside it
 _DIMMING = 0.6  # so the skin is preferred to a glass or fixed line up to 2.5 times as bright
-_STIFFNESS = 0.7  # of its height is lost to a line that lies a whole reach from the path
+_STIFFNESS = 1.05  # a little more than all its height is lost to a line a whole reach from the path
 _WITHOUT_RIDGES = 4  # times as stiff: a glass lies within half the reach
 _AROUND_UM = (60, 180, 540)  # sums of three columns that add up to a mean over three ridges
 _SHADE = 0.8  # of the light over it, as a mean over the reach: the surface has air above it
 _ONSET = 0.45  # of the contrast, just under the middle, since the dermis goes on brightening
-_PULL = 0.2  # more of it is asked for a whole reach above the path, and less so far under
+_PULL = 0.15  # more of it is asked for a whole reach above the path, and less so far under
 
 
 def fixed_lines(least: Levels, voxel: VoxelSize) -> Levels:
