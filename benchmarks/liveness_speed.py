@@ -8,14 +8,21 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from PIL import Image
+from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 import fsdist
 from benchmarks.liveness_baselines import local_binary_patterns
 from benchmarks.measuring import Figure, least_seconds, real_data
+from fsdist.analysis.studies.prints.running import run_studies
 from fsdist.prints.deep.descriptor import describe_with
 from fsdist.prints.deep.weights import DEFAULT_NETWORK, fetch_network
 from fsdist.prints.texture.vectors import texture_of, vector_by
+from fsdist.variables.prints import PAPER_FEATURES
 
 timed = partial(least_seconds, runs=3, clock=time.process_time)
 
@@ -62,7 +69,28 @@ def whole_job(files, images, size) -> Figure:
     )
 
 
+def study() -> Figure:
+    """Time conditions of `study prints` against scikit-learn's search of the same settings."""
+    rng = np.random.default_rng(0)
+    live, subjects = np.arange(1000) % 2 == 0, np.arange(1000) // 50
+    features = rng.normal(size=(1000, 9)) + 0.7 * live[:, None]
+    table = pd.DataFrame(features, map(str, range(1000)), PAPER_FEATURES)
+    table = table.assign(label=np.where(live, "live", "spoof"), subject=subjects)
+    table["ppi"], table["pressure"] = 500, np.where(subjects % 2, "normal", "high")
+    choices = {"svc__C": [1, 10, 100], "svc__gamma": np.array([0.1, 0.5, 2.5]) / 9}
+    search = GridSearchCV(make_pipeline(StandardScaler(), SVC()), choices, cv=GroupKFold())
+
+    def plain():
+        for rows in (subjects % 2 == 0, subjects % 2 == 1):
+            search.fit(features[rows], live[rows], groups=subjects[rows])
+
+    ours, theirs = timed(partial(run_studies, table, ["pressure"]), plain)
+    what = "`study prints`, a condition of 500 prints, against scikit-learn's grid search"
+    return Figure(what, against(ours, theirs, 2), data="simulated")
+
+
 def figures() -> Iterator[Figure]:
+    yield study()
     if (data := real_data()) is None:
         return
     for folder, ppi, count in (("biometrika/Training", 500, 12), ("hiscan", 1000, 4)):
