@@ -259,9 +259,11 @@ def _suffix(contents: Contents, name: str | None) -> str:
 def _chosen(run: Run, store: Store, where: str | None, summary: Summary) -> pd.DataFrame:
     """Return the metadata of the scans that meet `where` and can be measured."""
     contents = run.contents(store)
-    errors = contents.readable["_error"]
-    if where is not None:
-        errors = errors[errors.index.isin(select_with_live(run.table(store), where).index)]
+    wanted = contents.catalog if where is None else select_with_live(run.table(store), where)
+    errors = contents.readable["_error"].filter(wanted.index)
+    if len(unread := wanted.index.difference(errors.index)):
+        summary.lists["Left out, as their ingest failed"] = unread.tolist()
+        summary.unread = len(unread)
     summary.failed |= errors.dropna().to_dict()
     return contents.metadata.loc[errors.index[errors.isna()]]
 

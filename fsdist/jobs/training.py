@@ -109,10 +109,12 @@ def train(
         chosen, lists, notes = training_set(
             table, wanted, digests, pool_sensors=pool_sensors, include_test=include_test
         )
-        chosen = chosen[chosen.index.isin(run.contents(source).readable.index)]
+        if len(unread := chosen.index.difference(run.contents(source).readable.index)):
+            lists["Left out, as their ingest failed"] = unread.tolist()
+            chosen = chosen.drop(unread)
         scans = _spread(chosen.index, run.limit)
         summary = Summary("train", run.dry_run, len(scans), lists=lists, notes=notes)
-        summary.left = len(chosen) - len(scans)
+        summary.left, summary.unread = len(chosen) - len(scans), len(unread)
         name = str(network or DEFAULT_NETWORK)
         weights = fetch_network(name) if method == "deep" else {}
         descriptor = descriptor_of(method, weights)
