@@ -140,10 +140,8 @@ class Descriptor:
         if "checks" not in texture:
             return Described(features, None)
         clarity, ruled, several, sample = texture["checks"].T
-        # Where the patterns are features too, they come first and need no second copy.
-        vector = features if self.families else texture["vector"].astype(np.float32)
         looks = Appearance(
-            vector[:, : patterns.LENGTH],
+            turned_patterns(texture["vector"]),
             texture["sensor_traits"],
             clarity,
             ruled > 0,
@@ -151,6 +149,11 @@ class Descriptor:
             sample,
         )
         return Described(features, looks)
+
+
+def turned_patterns(vectors: np.ndarray) -> Array:
+    """Return the part of texture vectors by which a print is like or unlike the live ones."""
+    return vectors.take(patterns.TURNED, axis=-1).astype(np.float32)
 
 
 def descriptor_of(method: Method, network: Network, with_scattering: bool = True) -> Descriptor:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fsdist.errors import FsdistError
-from fsdist.jobs.descriptors import Descriptor, descriptor_of, require_deep_extra
+from fsdist.jobs.descriptors import Descriptor, descriptor_of, require_deep_extra, turned_patterns
 from fsdist.jobs.materials import select_with_live
 from fsdist.liveness.card import Card, Method
 from fsdist.liveness.classifiers import PAPER_CLASSIFIERS
@@ -196,7 +196,7 @@ def _examples(
     if varied.empty:
         raise FsdistError(f"No print's variants could be measured: {min(summary.failed.values())}")
     found, rows = varying.read(run, store, varied), scans.index.get_indexer(varied)
-    patterns = found[0]["vector"][:, :COPY_COUNT, : looks.patterns.shape[1]]
+    patterns = turned_patterns(found[0]["vector"][:, :COPY_COUNT])
     altered = Altered(patterns, found[0]["sensor_traits"], rows)
     variants = None
     if descriptor.families:

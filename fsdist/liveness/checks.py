@@ -30,6 +30,7 @@ class Appearance(NamedTuple):
     """What the checks look at, with a row for each print."""
 
     patterns: Array
+    """Those that are turned to the ridges, so that no way of placing a finger is strange."""
     sensor: Array
     """The traits that a sensor leaves."""
     clarity: Array

@@ -221,7 +221,8 @@ def _trade_offs(
         if not (weights[live].any() and weights[~live].any()):
             return np.nan, np.nan, np.nan
         ferrlive, ferrfake = refused(live, weights), 1 - refused(~live, weights)
-        worst = 1 - np.stack([refused(r, weights) for r in attacks if weights[r].any()]).min(0)
+        present = [rows for rows in attacks if weights[rows].any()]
+        worst: Array = 1 - np.stack([refused(rows, weights) for rows in present]).min(axis=0)
         return (
             ferrlive[np.argmax(worst <= _BPCER20_APCER + 1e-9)],
             worst[np.searchsorted(ferrlive, fixed_bpcer + 1e-9) - 1],

@@ -7,7 +7,14 @@ from numpy.typing import NDArray
 
 from fsdist.prints.images import Grey
 from fsdist.prints.texture.cells import CELL, Cells, Floats, Region, spread_over
-from fsdist.prints.texture.patterns import BINS, KINDS, LINE, MOST_NUMBERS, count_patterns
+from fsdist.prints.texture.patterns import (
+    BINS,
+    KINDS,
+    KINDS_ON_THE_AXES,
+    LINE,
+    MOST_NUMBERS,
+    count_patterns,
+)
 from fsdist.prints.texture.sampling import softened, strips_of
 
 METHOD_VERSION = 1
@@ -16,6 +23,10 @@ LENGTH = 7484
 _SPACINGS = (1, 2)  # pixels: the marks of a cast are as fine as the sensor can show
 _MARGIN = LINE // 2 * max(_SPACINGS) + 3
 _ROWS_AT_ONCE = 32  # of cells, so that their strips stay in the cache however large the image
+
+_KIND_OF_BIN = np.arange(KINDS).repeat([bins.max() + 1 for bins in BINS])
+TURNED = np.flatnonzero(np.tile(_KIND_OF_BIN >= KINDS_ON_THE_AXES, len(_SPACINGS)))
+"""The places in the vector that do not depend on which way the ridges run."""
 
 
 def describe_texture(

@@ -54,6 +54,7 @@ The kinds are the slopes, bends and waves of a line on the axes, across the ridg
 and then the waves of a patch.
 """
 KINDS, MOST_NUMBERS = len(BINS), len(BINS[-1])
+KINDS_ON_THE_AXES = len(_LINE_BINS)
 
 
 @kernel
