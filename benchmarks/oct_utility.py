@@ -15,7 +15,7 @@ import fsdist
 from benchmarks.measuring import Figure, real_data
 from testbed.captures import IN_AIR, real_prints, with_voxel
 
-FIRST_SEED, COUNT = 200_000, 160  # tuning used seeds below 1,000, and other fingers
+FIRST_SEED, COUNT = 300_000, 160  # tuning used seeds below 1,000, and other fingers
 MATCHED, UNMATCHED = 40, 15  # scores between the two count for neither
 SCANNER = with_voxel(IN_AIR, 30, 30, 8)
 SHAPE = (400, 400, 200)  # 12x12 mm

@@ -168,7 +168,7 @@ def _out_of_step(bench: _Bench) -> np.ndarray:
 _ROWS = np.arange(200)
 _WEAVE = np.cos(_ROWS * 0.6) + np.cos(_ROWS * 0.6)[:, None]
 
-# These were written after the design was done, and play no part in it.
+# These were written after the design was done. Only the weave has changed it since.
 UNFORESEEN: dict[str, Callable[[_Bench], np.ndarray]] = {
     "B-scans sorted as text": lambda b: b.finger()[sorted(_ROWS, key=lambda row: str(row + 1))],
     "two fingers interleaved": lambda b: _where(_ROWS % 2 == 0, b.finger(), b.another()),

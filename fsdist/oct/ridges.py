@@ -4,7 +4,7 @@ Over a millimetre or so, ridges are one wave that bends a little, and they show 
 of four cues: the depth and the brightness of either layer. Noise, bumps, wrinkles and edges are
 none of that. So each patch gets the wave of a human period that the cues have most of. A cue's
 clarity is the share of its power in that wave, less the shares in its direction at other
-periods, and at its period in other directions.
+periods, and at its period in the direction that crosses it.
 """
 
 from functools import cache, lru_cache
@@ -24,12 +24,17 @@ _SHAPE_UM = 180  # a blur of this deviation keeps the finger's shape, and little
 _CLIP = 3  # in mean absolute values; what stands out more is a stray, or the edge of the skin
 _FAINT_UM = 1.5  # root mean square; a relief that is a fraction of a voxel counts for half
 _FAINT_SHARE = 0.02  # the same for brightness, as a share of the cue's level
-_HIGHEST_UM = 35  # the same for a relief that no skin has, but a lost layer does
+# The same, in those units, for what no skin has but a lost layer or a fruit's cells do: a relief
+# of 35 µm outside or 28 µm inside, or a dermis whose brightness varies by 40%.
+_STRONGEST = np.array([35 / _FAINT_UM, np.inf, 28 / _FAINT_UM, 0.4 / _FAINT_SHARE])
 _BEND = np.radians(22)  # to either side within a window
 _PEAK = 1.5  # steps of frequency to either side, over which the window spreads a wave
 # What these count against a wave is just enough to cancel the best that chance gives: in the
-# streaks of a random profile drawn out along y, and in bumps of the ridges' size.
-_OTHER_PERIODS, _OTHER_DIRECTIONS = 1.65, 0.2
+# streaks of a random profile drawn out along y, and in bumps or a weave of the ridges' size.
+_OTHER_PERIODS, _CROSSING = 1.65, 1.0
+_BETWEEN = (
+    0.15  # directions between the two count a little for it, as ridges bend and a weave does not
+)
 _OTHER_LAYER = 0.5  # the say of its cues in the choice of a layer's wave
 _RUN_ON = 1.3  # in patches: the deviation over which clarity is averaged
 _COVERED = 0.4  # of a patch's window
@@ -93,8 +98,7 @@ def _judge_patches(
                         imaginary = spectra[cue, y, k_y, x, 2 * k_x + 1]
                         shares[cue, k_y * (_STEPS + 1) + k_x] = real * real + imaginary * imaginary
                 total = _dot(shares[cue], _HALF) + cover[cue, y, x] / 2 + 1e-6
-                if cue % 2 == 0:
-                    total *= 1 + (variance[cue, y, x] * (_FAINT_UM / _HIGHEST_UM) ** 2) ** 2
+                total *= 1 + (variance[cue, y, x] / _STRONGEST[cue] ** 2) ** 3
                 scale = np.float32((cover[cue, y, x] > _COVERED) / total)
                 for k in range(len(_HALF)):
                     shares[cue, k] *= scale
@@ -177,5 +181,10 @@ def _votes() -> tuple[Map, Map]:
     across = np.abs(y * _X - x * _Y) / radius
     direction = across <= np.maximum(_PEAK, _RADIUS * np.sin(_BEND))
     period = np.abs(_RADIUS - radius) <= _PEAK
-    votes = np.where(direction, np.where(period, 1, -_OTHER_PERIODS), -_OTHER_DIRECTIONS * period)
+    crossing = across >= _RADIUS * np.cos(_BEND)
+    votes = np.where(
+        direction,
+        np.where(period, 1, -_OTHER_PERIODS),
+        period * np.where(crossing, -_CROSSING, _BETWEEN),
+    )
     return (votes * _HALF).astype(np.float32), (direction * period).astype(np.float32)

@@ -19,7 +19,7 @@ class Thresholds(BaseModel):
 
     # Ridges of a human period, over enough of the field or enough for a matcher
     min_usable_share: float = Field(default=0.25, gt=0, le=1)
-    min_usable_area_mm2: PositiveFloat = 75.0  # Bozorth3 seldom knows a finger from less
+    min_usable_area_mm2: PositiveFloat = 70.0  # Bozorth3 seldom knows a finger from less
     max_unusable_area_mm2: PositiveFloat = 60.0  # a field that lacks no more cannot hold that
     min_clarity: float = Field(default=0.12, ge=0, le=1)
     min_ridge_period_um: NonNegativeFloat = 290.0
@@ -29,7 +29,7 @@ class Thresholds(BaseModel):
     max_stalled_share: PositiveFloat = 0.12
     max_blank_share: PositiveFloat = 0.08
     min_continuity: float = Field(default=0.88, ge=0, le=1)
-    max_skin_loss: PositiveFloat = 0.65
+    max_skin_loss: PositiveFloat = 0.75
     max_motion_um: PositiveFloat = 20.0
     max_slip_um: PositiveFloat = 70.0
     max_slide_um: PositiveFloat = 250.0

@@ -22,7 +22,7 @@ _RIDGES = [
     Variable(
         "unbroken_area_mm2",
         "Unbroken area",
-        "The usable area that is more than 0.5 mm from any sideways jump",
+        "The usable area that is more than 0.4 mm from any sideways jump",
         "mm²",
     ),
     Variable(

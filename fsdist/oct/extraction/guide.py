@@ -6,6 +6,8 @@ import numpy as np
 
 from fsdist.oct.filters import Map, MaskedBlur, blur, median, or_zero, row_medians
 from fsdist.oct.layers.ascans import SIDE
+from fsdist.oct.layers.network import fit_quadric
+from fsdist.oct.layers.surfaces import PAPER_DEPTH_UM
 from fsdist.profile.scanner import Scanner
 
 _SHAPE_SIGMA_UM = 220  # smooths the ridges away, and little else
@@ -40,7 +42,8 @@ def make_guide(outer_depth: Map, inner_depth: Map, scanner: Scanner) -> Guide:
     steps = or_zero(row_medians(outer - np.concatenate([outer[:1], outer[:-1]])))
     level = outer - np.cumsum(steps)[:, None]
     smooth = MaskedBlur(np.isfinite(level), *_SHAPE_SIGMA_UM * per_um)
-    dome = _dome(level)
+    # A blur of what a quadric leaves is not biased by the slope at the field's edges.
+    dome = fit_quadric(level, PAPER_DEPTH_UM / voxel.z)
     shape = _refined(dome + smooth(level - dome), level, smooth, limit)
     offset = or_zero(row_medians(outer - shape))
 
@@ -50,18 +53,6 @@ def make_guide(outer_depth: Map, inner_depth: Map, scanner: Scanner) -> Guide:
     smooth = MaskedBlur(np.isfinite(gaps), *_THICKNESS_SIGMA_UM * per_um)
     skin, layered = blur(np.isfinite([outer, inner]), *_SKIN_SIGMA_UM * per_um)
     return Guide(shape, offset, _refined(start, gaps, smooth, limit), skin, layered)
-
-
-def _dome(level: Map) -> Map:
-    """Fit a quadric. A blur of what is left is not biased by the slope at the field's edges."""
-    y, x = (np.linspace(-1, 1, length, dtype=np.float32) for length in level.shape)
-    steps = [1 + length // 14 for length in level.shape]
-    rows, columns = (np.argwhere(np.isfinite(level[:: steps[0], :: steps[1]])) * steps).T
-    v, u = y[rows], x[columns]
-    terms = np.stack([np.ones(len(v)), u, u * u, v, v * u, v * v])
-    weights = np.linalg.solve(terms @ terms.T + 1e-3 * np.eye(6), terms @ level[rows, columns])
-    a, b, c, d, e, f = weights.astype(np.float32)
-    return a + x * (b + c * x) + y[:, None] * (d + e * x + f * y[:, None])
 
 
 def _refined(estimate: Map, points: Map, smooth: MaskedBlur, limit: float) -> Map:

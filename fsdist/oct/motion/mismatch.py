@@ -103,7 +103,7 @@ def _change_of_drift(near: Map, y: int, span: int) -> float:
     before, firm_before = _drift(near, y - span, y)
     after, firm_after = _drift(near, y, y + span)
     # Ridges that run nearly along x drift fast, and a slight bend changes that pace by much.
-    change = max(abs(after - before) - min(abs(before), abs(after)), 0.0)
+    change = max(abs(after - before) - 2 * min(abs(before), abs(after)), 0.0)
     return change * min(change**2 * min(firm_before, firm_after) / _EXPLAINED, 1.0)
 
 

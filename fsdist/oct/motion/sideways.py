@@ -34,7 +34,7 @@ _LEAST_WIDTH = 0.3  # of the widest B-scan; at the ends of the finger, its outli
 _HIGH_RANK = 15  # among those 19: a typical one of the third that spans two bands, and differs more
 _PARTS = 4  # of a column, to which shifts are found
 # Mismatches are mean squares, and 1 between unrelated B-scans.
-_BETTER = 1.45  # how much better a shift must match; chance gives up to about this
+_BETTER = 1.55  # how much better a shift must match; chance gives up to about this
 _WORSE = 1.8  # the same for a pair's mismatch against that of the pairs around
 _LEAST_BREAK = 0.05  # a crease along x does this much
 _FAR_GAIN = 0.3  # more for the farthest shift, which may only have left a flaw at the edge out
@@ -68,7 +68,7 @@ def find_sideways(bscans: Rows, row_um: float, column_um: float) -> Sideways:
         return Sideways(shifts, jumps, np.nan, np.nan)
 
     farthest = min(round(_FARTHEST_UM / column_um), columns // 3)
-    blur = resampling(columns, columns, _SHAPE_UM / column_um).T
+    blur = resampling(columns, columns, _SHAPE_UM / column_um).T.astype(np.float32)
     shapes = (bscans.patterns.reshape(-1, columns) @ blur).reshape(bscans.patterns.shape)
     patterns = np.empty((len(rows), len(bscans.patterns[0]), columns + farthest), np.float32)
     beside = min(math.exp(-0.5 * (column_um / _SPECKLE_UM) ** 2), 0.5)

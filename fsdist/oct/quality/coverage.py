@@ -9,6 +9,8 @@ from fsdist.profile.scanner import VoxelSize
 ABRUPT_UM = 150
 _STEEPEST_SLOPE = 1.5  # steeper skin sends next to no light back
 _OFF_GLASS_UM = 600  # skin counts for less the farther it is from the glass, and here for nothing
+_BODY_UM = 1000  # along y: the finger is where so long a stretch has the most skin
+_ENDED = 0.2  # of its width
 _FLIGHT_UM = 400  # shaking does not go this far
 
 
@@ -22,7 +24,13 @@ def sudden_loss(outer: Map, glass: Map, voxel: VoxelSize) -> tuple[float, int]:
     widths = (skin * np.maximum(1 - gaps, 0)).sum(axis=1, dtype=float)
     if len(widths) < 2 or not widths.any():
         return np.nan, 0
-    widest = widths.max()
+    # Beyond the finger's end, the detector may take a bare glass for skin.
+    run = min(len(widths), max(1, round(_BODY_UM / (SIDE * voxel.y))))
+    start = int(np.convolve(widths, np.ones(run), "valid").argmax())
+    middle = start + int(widths[start : start + run].argmax())
+    widest = widths[middle]
+    for outwards in (widths[middle:], widths[middle::-1]):
+        outwards[np.logical_or.accumulate(outwards < _ENDED * widest)] = 0
     widths[_first_in_flight(outer, skin.sum(axis=1), voxel) :] = 0
     span = min(max(2, round(ABRUPT_UM / (SIDE * voxel.y))), len(widths) - 1)
     changes = np.abs(widths[span:] - widths[:-span])

@@ -6,7 +6,7 @@ from fsdist.oct.filters import Map, filtered, median, resampling
 from fsdist.oct.ridges import PATCH_UM, PERIODS_UM, Ridges, find_ridges
 from fsdist.variables.screening import USABLE_CLARITY
 
-_SEAM_UM = 500  # to either side of a jump, a matcher meets false minutiae
+_SEAM_UM = 400  # to either side of a jump, a matcher meets false minutiae
 _JUMP_UM = 70  # a seventh of a period; smaller jumps leave each ridge joined
 # Chance may leave a little area clear, so it counts only beyond one of these.
 _CHANCE_MM2, _CHANCE_SHARE = 6, 0.2

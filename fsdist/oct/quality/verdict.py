@@ -52,9 +52,11 @@ _UTILITY = ("area", "area for a matcher", "clarity")
 _TREMOR_COST = 0.25  # of the points above the pass mark
 # These only choose the name for a scan that is rejected anyway.
 _NO_DEPTH = 0.1  # `depth_structure`; noise has a half
-_INVERTED = -0.35  # `grey_skew`; noise has about 0
+_INVERTED = -0.12  # `grey_skew`; noise has about 0
+_OUT_OF_SIGHT_UM = -30  # `clearance_um`; skin so far in the dead zone cannot be followed
 _NO_RIDGES = 0.15  # of the skin is usable
 _MOSTLY_CLEAR = 0.6  # the same
+_SCRAP = 0.25  # of the field is too little skin to tell ridges from chance
 _NAMES = np.array(["", *DEFECTS])
 
 
@@ -118,6 +120,7 @@ def _explanations(
     """Tell which defects would explain a rejection. Each requirement has at least one."""
     small = fails["area"] | fails["area for a matcher"]
     clear = values["usable_share"] / (values["skin_share"] + 1e-9)
+    scrap = values["skin_share"] < _SCRAP
     interrupted = fails["stayed"] | fails["recorded"]
     return {
         "wrong_axes": values["depth_structure"] < _NO_DEPTH,
@@ -127,14 +130,14 @@ def _explanations(
         "stalled": fails["swept"] & ~interrupted,
         "dropouts": fails["recorded"],
         "lifted": fails["stayed"],
-        "scrambled": fails["in order"] & ~fails["still"] & ~fails["clear of the dead zone"],
-        "shaken": fails["still"]
+        "scrambled": fails["in order"] & ~fails["clear of the dead zone"],
+        "shaken": (fails["still"] & ~(values["clearance_um"] < _OUT_OF_SIGHT_UM))
         | ((fails["no slip"] | fails["no slide"]) & ~fails["clear of the dead zone"]),
         "pressed": fails["clear of the dead zone"],
         "too_deep": fails["in range"],
         "no_inner_layer": fails["two layers"],
         "wrong_voxel_size": fails["not too fine"] | fails["not too coarse"],
-        "no_ridges": clear < _NO_RIDGES,
-        "partial": small & (clear > _MOSTLY_CLEAR),
+        "no_ridges": (clear < _NO_RIDGES) & ~scrap,
+        "partial": small & ((clear > _MOSTLY_CLEAR) | scrap),
         "faint": small | fails["clarity"],
     }

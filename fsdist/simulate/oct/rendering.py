@@ -1,6 +1,6 @@
 """A scene to voxels: reflections in dB, speckle, and the scanner's faults and grey scale."""
 
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -85,7 +85,7 @@ def _noise_db(scene: Scene) -> Map:
     return np.maximum(24 - 9 * z, 12 * (1 - z / dead_zone)).clip(0).astype(np.float32)
 
 
-@cache
+@lru_cache(maxsize=4)
 def _speckle_db(voxel_y_um: float, voxel_x_um: float, depth: int) -> Map:
     """Return a block of fully developed speckle, which each run of B-scans enters at random."""
     shape = (*_SPECKLE_BLOCK[:2], depth)
