@@ -5,10 +5,13 @@ import math
 import os
 import pkgutil
 import sys
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib.metadata import entry_points
+from pathlib import Path
+from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
@@ -171,7 +174,8 @@ class Facts:
 
     def call(self, function: Callable[..., Any], *arguments: Any, **more: Any) -> Any:
         asked = {}
-        for name in _required_parameters(function)[len(arguments) :]:
+        look = _known_parameters if isinstance(function, FunctionType) else _required_parameters
+        for name in look(function)[len(arguments) :]:
             if name in ("shape", "scanner"):
                 asked[name] = getattr(self, name)
             elif name in more or name in self.known:
@@ -189,11 +193,9 @@ def find_measure(name: str) -> Any:
     """Return what is built in or registered as `name`, or what MODULE:NAME or FILE.py:NAME is."""
     module, colon, attribute = BUILT_IN.get(name, name).rpartition(":")
     if colon:
-        if module.endswith(".py"):
-            sys.path.append(os.path.dirname(os.path.abspath(module)))
-            module = os.path.basename(module).removesuffix(".py")
         try:
-            return pkgutil.resolve_name(f"{module}:{attribute}")
+            name_here = _imported_file(module) if module.endswith(".py") else module
+            return pkgutil.resolve_name(f"{name_here}:{attribute}")
         except Exception as error:  # a user's module may raise anything
             raise FsdistError(
                 f"{name} cannot be loaded. {type(error).__name__}: {error}"
@@ -224,6 +226,16 @@ def slabs_of(array: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
         yield start, np.ascontiguousarray(array[start : start + rows])
 
 
+def _imported_file(file: str) -> str:
+    """Run a user's file as it is now, under a name that no other module has."""
+    path = os.path.abspath(file)
+    sys.path.append(os.path.dirname(path))  # for the modules beside it
+    module = ModuleType(f"user_{zlib.crc32(os.fsencode(path)):08x}")
+    module.__file__, sys.modules[module.__name__] = path, module
+    exec(compile(Path(path).read_bytes(), path, "exec"), vars(module))
+    return module.__name__
+
+
 def _read_only(slab: np.ndarray) -> np.ndarray:
     view = slab.view()
     view.flags.writeable = False
@@ -237,3 +249,7 @@ def _required_parameters(function: Callable[..., Any]) -> list[str]:
         return []
     starred = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
     return [p.name for p in parameters if p.default is p.empty and p.kind not in starred]
+
+
+# A signature takes a fiftieth of a screening to read. Other callables may have no hash.
+_known_parameters = lru_cache(_required_parameters)

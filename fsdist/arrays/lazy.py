@@ -36,7 +36,8 @@ def padded(
     for target, array in zip(stack, arrays, strict=True):
         if array is None or array.shape != target.shape:
             target[...] = fill
-        if array is not None:
+        if array is not None and array.size:
+            array = array.reshape(array.shape + (1,) * (target.ndim - array.ndim))
             target[tuple(map(slice, array.shape))] = array
     return stack
 

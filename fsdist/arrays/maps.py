@@ -26,8 +26,8 @@ def lazy_maps(contents: Contents, scans: pd.Index) -> xr.Dataset:
     stored = {name: _stored(name, places[name]) for name in described}
     sizes: dict[str, int] = {}
     for name, variable in described.items():
-        for _, shape in stored[name]:
-            for dim, size in zip(variable.dims, shape, strict=False):
+        for _, own in stored[name]:
+            for dim, size in zip(variable.dims, own, strict=False):
                 sizes[dim] = max(size, sizes.get(dim, 0))
     variables = {}
     for name, variable in described.items():

@@ -144,6 +144,8 @@ def _require_fit_name(name: object) -> None:
 def _storable(name: str, value: Any) -> Any:
     if isinstance(value, str):
         return str(value).encode(errors="backslashreplace").decode()
+    if np.ma.is_masked(value):
+        value = np.ma.filled(value.astype(float), np.nan)
     array = np.asarray(value)
     if array.dtype.kind not in "biuf":
         raise ScanError(f"{name} is a {type(value).__name__}. Give numbers, text or an array.")

@@ -21,6 +21,7 @@ from fsdist.store.documents import read_document, write_document
 from fsdist.store.folder import Store
 from fsdist.store.packs import PACK_BYTES, PLACE_COLUMNS, Row, pack_arrays, stack_prints
 from fsdist.store.records import as_rows
+from fsdist.store.removal import erase_for_now, mark_removed
 from fsdist.store.scanners import SCANNER_FILE
 from fsdist.store.scans import Scan, in_stored_order, read_arrays, stored_scans
 from fsdist.store.shards import Shard
@@ -38,7 +39,8 @@ def copy(
     """Copy scans with their metadata and results. The copy holds nothing of the other scans.
 
     Scans that were ingested in place get their voxels or pixels. A second run finishes the copy,
-    or brings it up to date, removals included.
+    or brings it up to date: what was removed, or meets none of the copy's conditions any more,
+    is erased from it.
 
     Parameters
     ----------
@@ -60,34 +62,58 @@ def copy(
     source = Store.open(store)
     target = Store.open_or_plan(new_store, source.kind)
     with Run(**options) as run:
-        old, new, origin = run.contents(source), run.contents(target), {"id": source.identity()}
-        is_copy = read_document(target, _ORIGIN_FILE, "Copy to a new place.") == origin
-        if target == source or (new.recorded and not is_copy):
+        old, origin = run.contents(source), read_document(target, _ORIGIN_FILE, "Copy anew.") or {}
+        is_copy = origin.get("id") == source.identity()
+        if target == source or (run.contents(target).recorded and not is_copy):
             raise FsdistError(f"{new_store} is not a copy of {store}. Name a new folder.")
-        scans = old.ingested.index if where is None else run.selected(source, where)
-        assert scans is not None
-        if where is not None and scans.empty:
+        # The copy holds what any of its conditions chooses now.
+        conditions = list(dict.fromkeys([*(origin["where"] if is_copy else ()), where]))
+        scans = old.ingested.index[:0]
+        for condition in conditions:
+            chosen = run.selected(source, condition)
+            scans = scans.union(old.ingested.index if chosen is None else chosen)
+        if scans.empty and where is not None and not is_copy:
             raise FsdistError(f"No scan meets the condition {where}.")
-        scans = scans[~new.is_removed(scans)]
+        summary = Summary("copy")
         if not run.dry_run:
-            write_document(target, _ORIGIN_FILE, origin)
+            write_document(target, _ORIGIN_FILE, {"id": source.identity(), "where": conditions})
             for key in (SCANNER_FILE, PATTERNS_FILE, *step_files(source)):
                 if document := read_document(source, key, "Run `fsdist verify`."):
                     write_document(target, key, document)
             run.changed(target)
-        summary = _copy_scans(run, old, target, scans)
+            _withdraw(old, run.contents(target), scans, None in conditions, summary)
+            run.changed(target)
+        scans = scans[~run.contents(target).is_removed(scans)]
+        _copy_scans(run, old, target, scans, summary)
         if not run.dry_run:
             with run.recording(target, "copy results", Summary("copy results"), {}):
-                _copy_records(old, run.contents(target), scans, where is None, summary)
+                _copy_records(old, run.contents(target), scans, summary)
         return summary
 
 
-def _copy_scans(run: Run, old: Contents, target: Store, scans: pd.Index) -> Summary:
-    summary, new = Summary("copy"), run.contents(target)
-    wanted = old.readable[old.readable.index.isin(scans)]
-    there = new.ingested.reindex(wanted.index)
-    is_same = there["_digest"] == wanted["_digest"].fillna(there["_digest"])
-    todo = run.choose(wanted, wanted.index[is_same].difference(new.damaged), summary)
+def _withdraw(
+    old: Contents, new: Contents, chosen: pd.Index, is_whole: bool, summary: Summary
+) -> None:
+    """Follow the store's removals, and erase what it has replaced or what is not chosen."""
+    # A colleague need not know who else was removed, but must lose what was copied before.
+    known = [*map(scan_key, new.ingested.index.tolist()), *new.rows(REMOVALS).index]
+    marks = old.rows(REMOVALS)
+    new.records(REMOVALS).take_over(marks if is_whole else marks[marks.index.isin(known)])
+    shared = new.ingested.index.intersection(old.ingested.index)
+    ours, theirs = new.ingested.loc[shared], old.ingested.loc[shared]
+    # A source that was never read is known only by its file.
+    is_same = (ours["_digest"] == theirs["_digest"]).where(
+        theirs["_digest"].notna(), ours["_input"] == theirs["_input"]
+    )
+    if len(stale := shared[~(is_same.astype(bool) & shared.isin(chosen))]):
+        erase_for_now(new, stale)
+    if len(unchosen := stale.difference(chosen)):
+        summary.lists["Erased from the copy, as they are no longer chosen"] = unchosen.tolist()
+
+
+def _copy_scans(run: Run, old: Contents, target: Store, scans: pd.Index, summary: Summary) -> None:
+    new, wanted = run.contents(target), old.readable[old.readable.index.isin(scans)]
+    todo = run.choose(wanted, new.ingested.index.difference(new.damaged), summary)
     voxel_um = old.scanner.voxel_um.model_dump() if old.scanner else None
 
     def record(rows: pd.DataFrame) -> None:
@@ -96,6 +122,11 @@ def _copy_scans(run: Run, old: Contents, target: Store, scans: pd.Index) -> Summ
         placed = rows.filter(_PLACES).assign(_copy=uuid.uuid4().hex)
         digests = known["_digest"].fillna(rows.get("_digest", known["_digest"]))
         new.records(INGEST).append(known.assign(**placed, _digest=digests))
+        # This may have been a source's first reading, which shows whether it was removed.
+        is_new = known["_digest"].isna() & known.reindex(columns=["_restored"])["_restored"].isna()
+        if len(removed := digests[is_new & digests.isin(old.removals["_digest"].dropna())]):
+            mark_removed(new, removed.index, removed)
+            summary.lists.setdefault("Left out, since they were removed", []).extend(removed.index)
 
     job = Job(
         "copy",
@@ -110,7 +141,6 @@ def _copy_scans(run: Run, old: Contents, target: Store, scans: pd.Index) -> Summ
         widest=len(todo),
     )
     run.execute(target, job, summary, {})
-    return summary
 
 
 def _copy_batch(
@@ -133,18 +163,12 @@ def _copy_batch(
     return stack_prints(target, (attempt(r.scan.scan, row, r) for r in read_each(source, batch)))
 
 
-def _copy_records(
-    old: Contents, new: Contents, scans: pd.Index, is_whole: bool, summary: Summary
-) -> None:
+def _copy_records(old: Contents, new: Contents, scans: pd.Index, summary: Summary) -> None:
     failed = old.ingested[old.ingested["_error"].notna() & old.ingested.index.isin(scans)]
     new.records(INGEST).take_over(failed.drop(new.ingested.index, errors="ignore"))
     here = scans.intersection(new.ingested.index.union(failed.index))
     for step in (METADATA, NAMING):
         new.records(step).take_over(old.rows(step)[old.rows(step).index.isin(here)])
-    # A colleague need not know who else was removed, but must lose what was copied before.
-    marks = old.rows(REMOVALS)
-    keys = [scan_key(scan) for scan in new.ingested.index.tolist()]
-    new.records(REMOVALS).take_over(marks if is_whole else marks[marks.index.isin(keys)])
     for step in old.steps:
         rows = old.current(step)
         rows = rows[rows.index.isin(here) & rows["_damaged"].isna() & (step != VERIFY)]

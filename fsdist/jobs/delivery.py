@@ -18,11 +18,10 @@ from fsdist.readers.discovery.listing import Input, Listing
 from fsdist.runtime.runs import Run
 from fsdist.runtime.summary import Summary
 from fsdist.runtime.tasks import attempt, task
-from fsdist.store.contents import Contents
 from fsdist.store.digests import digest_of
 from fsdist.store.folder import Store
 from fsdist.store.packs import PACK_BYTES, Arrays, Packed, Row, read_packed, stack_prints
-from fsdist.store.removal import erase_marked, mark_removed
+from fsdist.store.removal import erase_for_now, erase_marked, mark_removed
 from fsdist.store.scans import each_row
 
 LAYERS = ("outer", "inner")
@@ -43,7 +42,7 @@ def deliver_prints(
     places, inputs = {}, []
     for row in each_row(rows):
         place = places[row["scan"]] = Packed.of(row)
-        stamp = digest_of(row["_input"], row["_settings"])
+        stamp = f"{row['_input'].partition('@')[0]}.{digest_of(row['_input'], row['_settings'])}"
         size = math.prod(place.places["outer_print"][2])
         inputs += [Input(f"{layer}/{row['scan']}", volumes.url, size, stamp) for layer in LAYERS]
 
@@ -91,9 +90,12 @@ def _withdraw(
     removed = own[run.contents(volumes).is_removed(of)]
     conditions = contents.metadata.reindex(index=own, columns=[_CONDITION])[_CONDITION].set_axis(of)
     unwanted = no_longer_meet(run, volumes, conditions.dropna()).difference(chosen)
-    dropped = own[of.isin(unwanted.union(bare))].difference(removed)
-    if len(dropped):
-        _drop(contents, dropped)
+    # A stamp begins with the digest of its volume. Another volume's print inherits nothing.
+    made_from = stored.loc[own, "_input"].str.extract(r"-(\w+)\.", expand=False)
+    now = run.contents(volumes).ingested["_digest"].reindex(of).set_axis(own)
+    displaced = (made_from.notna() & now.notna() & (made_from != now)).to_numpy()
+    dropped = own[of.isin(unwanted.union(bare)) | displaced].difference(removed)
+    erase_for_now(contents, dropped)
     if len(removed):
         mark_removed(contents, removed, stored["_digest"])
         erase_marked(contents)
@@ -101,13 +103,8 @@ def _withdraw(
         run.changed(target)
     return {
         "Prints removed, as their volumes were": removed.tolist(),
-        "Prints dropped, as their volumes are no longer chosen or show no skin": dropped.tolist(),
+        "Prints dropped, as their volumes changed or are no longer chosen": dropped.tolist(),
     }
-
-
-def _drop(contents: Contents, scans: pd.Index) -> None:
-    for step in contents.recorded:
-        contents.records(step).drop(lambda rows: rows.index.isin(scans))
 
 
 def _metadata(run: Run, volumes: Store, scans: pd.Index, where: str | None) -> pd.DataFrame:

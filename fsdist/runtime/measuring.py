@@ -122,6 +122,10 @@ def _left_to_do(
         if not run.dry_run:  # in which the earlier step has not run, but would have
             wanted = wanted[is_among(wanted.index, errors.index[errors.isna()])]
     done = contents.finished(measure.name, settings_of(measure)).index
+    if measure.own and contents.records(measure.name).newest().get("_settings") != settings_of(
+        measure
+    ):
+        done = done[:0]  # the table shows the last code's results, so this code must be the last
     withheld = done.intersection(contents.damaged).intersection(wanted.index)
     summary.failed |= dict.fromkeys(withheld, _DAMAGED)
     todo = run.choose(wanted, done, summary, contents.failed(measure.name))

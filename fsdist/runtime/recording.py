@@ -1,6 +1,7 @@
 """Recording the rows of a measure, each with what it was made from."""
 
 import json
+from collections.abc import Iterator
 
 import pandas as pd
 
@@ -65,7 +66,11 @@ def _describe(contents: Contents, measure: Measure, rows: pd.DataFrame) -> None:
         is_renewed = contents.records(measure.name).newest().get("_settings") != settings_of(
             measure
         )
-        found = _found_in(rows) | ({} if is_renewed else dict(stored.variables))
+        found = {} if is_renewed else dict(stored.variables)
+        for variable in _found_in(rows):
+            # NaN, or an empty array, stands for a map that a scan lacks.
+            if variable.name not in found or len(variable.dims) > len(found[variable.name].dims):
+                found[variable.name] = variable
         variables = {name: _completed(v, variables.get(name)) for name, v in found.items()}
         _require_free_names(contents, measure, variables.keys() - stored.variables.keys())
     if (step := Step(variables, measure.auxiliary, measure.own)) != stored:
@@ -73,20 +78,13 @@ def _describe(contents: Contents, measure: Measure, rows: pd.DataFrame) -> None:
         contents.descriptions[measure.name] = step
 
 
-def _found_in(rows: pd.DataFrame) -> dict[str, Variable]:
-    found = {}
-    for name, column in values_of(rows).dropna(axis="columns", how="all").items():
+def _found_in(rows: pd.DataFrame) -> Iterator[Variable]:
+    for name, column in values_of(rows).items():
         kind = column.dtype.kind
-        found[name] = Variable(name, kind="boolean" if kind == "b" else "number")
-        if kind == "O":
-            found[name] = Variable(name, kind="text")
-    for name in values_of(rows).columns.difference(list(found)):
-        found[name] = Variable(name)
+        yield Variable(name, kind="boolean" if kind == "b" else "text" if kind == "O" else "number")
     for places in rows.reindex(columns=["_arrays"])["_arrays"].dropna().tolist():
         for name, (_, _, shape) in json.loads(places).items():
-            dims = tuple(f"{name}_{axis}" for axis in range(len(shape)))
-            found[name] = Variable(name, kind="map", dims=dims)
-    return found
+            yield Variable(name, kind="map", dims=tuple(f"{name}_{n}" for n in range(len(shape))))
 
 
 def _completed(found: Variable, declared: Variable | None) -> Variable:

@@ -2,6 +2,7 @@
 
 import dis
 import functools
+import importlib.util
 import inspect
 import site
 import sys
@@ -34,6 +35,7 @@ class UserCode:
 
     def __init__(self, *callables: Any) -> None:
         self._roots, self._modules, self._seen = callables, set[ModuleType](), dict[int, Any]()
+        self._looked_into = set[tuple[ModuleType, tuple[str, ...]]]()
         self.digest = digest_of(self._described(callables))
 
     def pickled(self, holder: object) -> bytes:
@@ -64,10 +66,10 @@ class UserCode:
         if type(thing) is tuple:
             return list(map(describe, thing))
         if isinstance(thing, ModuleType):
-            used = names if self._is_users(thing) else ()
-            found = {name: vars(thing).get(name) for name in used}
-            parts = [part for part in found.values() if not isinstance(part, ModuleType)]
-            return [thing.__name__, *map(describe, parts)]
+            if not self._is_users(thing) or (thing, names) in self._looked_into:
+                return thing.__name__
+            self._looked_into.add((thing, names))
+            return [thing.__name__, *(describe(vars(thing).get(name)) for name in names)]
         if id(thing) in self._seen:
             return "as before"
         self._seen[id(thing)] = thing  # held, so that no other object takes its number
@@ -85,6 +87,8 @@ class UserCode:
             return [describe(thing.__func__), describe(thing.__self__)]
         if isinstance(thing, property):
             return describe(thing.fget)
+        if isinstance(thing, functools.cached_property):
+            return describe(thing.func)
         if isinstance(thing, FunctionType) and self._is_followed(thing):
             return self._function(thing)
         if (wrapped := inspect.getattr_static(thing, "__wrapped__", None)) is not None:
@@ -92,7 +96,9 @@ class UserCode:
         if isinstance(thing, type | FunctionType):
             if not self._is_users(inspect.getmodule(thing)):
                 return [thing.__module__, thing.__qualname__]
-            members = [m for n, m in vars(thing).items() if n[0] != "_" or callable(m)]
+            members = [
+                m for n, m in vars(thing).items() if not n.startswith(("__", "_abc")) or callable(m)
+            ]
             return [describe(thing.__bases__), *map(describe, members)]  # type: ignore[union-attr]
         if self._is_users(inspect.getmodule(type(thing))) and hasattr(thing, "__dict__"):
             return [describe(type(thing)), describe(vars(thing))]
@@ -103,12 +109,22 @@ class UserCode:
         looked_up = (step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
         used = [function.__globals__.get(name) for name in dict.fromkeys(looked_up)]
         names = tuple(dict.fromkeys(step.argval for step in steps if step.opcode in dis.hasname))
+        imported = (step.argval for step in steps if step.opname == "IMPORT_NAME")
+        used += [self._imported(name) for name in imported]
         cells = []
         for cell in function.__closure__ or ():
             with suppress(ValueError):  # one that is not filled yet
                 cells.append(cell.cell_contents)
         parts = (function.__code__, function.__defaults__, function.__kwdefaults__, *cells, *used)
         return self._described(parts, names)
+
+    def _imported(self, name: str) -> ModuleType | None:
+        """Load a module that a function imports itself, unless it is a library's."""
+        with suppress(ImportError, ValueError):
+            spec = importlib.util.find_spec(name.partition(".")[0])
+            if spec and not (spec.origin or "").startswith(_LIBRARY_FOLDERS):
+                return importlib.import_module(name)
+        return None
 
     def _is_followed(self, function: FunctionType) -> bool:
         module = sys.modules.get(function.__globals__.get("__name__", ""))

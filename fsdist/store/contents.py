@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from fsdist.store.digests import scan_key
@@ -62,6 +63,7 @@ class Contents:
             shared += ["profile"] * (self.store.kind == "oct")
             vars(view).update({name: getattr(self, name) for name in shared})
             yield view
+            pa.default_memory_pool().release_unused()  # or each thread's share would grow
 
     @property
     def writes(self) -> int:
@@ -240,7 +242,7 @@ class Contents:
         """Return the columns and maps that `step` has given and that are there to be shown."""
         rows, described = self.current(step), self.step(step)
         columns = values_of(rows)
-        names = list(known_columns(columns) if described.own else columns)
+        names = [name for name in columns if name in described.variables or not described.own]
         for places in rows.reindex(columns=["_arrays"])["_arrays"].dropna().iloc[-1:]:
             maps = list(json.loads(places))
             names += maps + [name for name, (source, _) in DERIVED.items() if source in maps]

@@ -2,9 +2,10 @@
 
 import json
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -38,15 +39,25 @@ def publish(contents: Contents) -> None:
     while ended_runs != (ended_runs := store.keys("runs")):
         contents = contents.refreshed()
         stamp = _stamp(contents)
-        with writing(f"{store.url}/{RESULTS_FILE}", store.scratch) as file:
-            if store.is_local:
-                _write_netcdf(contents, file)
-            else:  # HDF5 goes back and forth in its file
-                with tempfile.TemporaryFile() as local:
-                    _write_netcdf(contents, local)
-                    local.seek(0)
-                    shutil.copyfileobj(local, file)
+        try:
+            _write_results(contents)
+        except PermissionError:
+            if sys.platform != "win32":
+                raise
+            return  # an analyst has the file open, and the next run will publish
         store.write(_MADE_FROM, stamp)
+
+
+def _write_results(contents: Contents) -> None:
+    store = contents.store
+    with writing(f"{store.url}/{RESULTS_FILE}", store.scratch) as file:
+        if store.is_local:
+            _write_netcdf(contents, file)
+            return
+        with tempfile.TemporaryFile() as local:  # HDF5 goes back and forth in its file
+            _write_netcdf(contents, local)
+            local.seek(0)
+            shutil.copyfileobj(local, file)
 
 
 def _stamp(contents: Contents) -> bytes:
@@ -55,7 +66,7 @@ def _stamp(contents: Contents) -> bytes:
     return digest_of(sorted(files), str(store.read_if_there(SCANNER_FILE))).encode()
 
 
-def _write_netcdf(contents: Contents, target: BinaryIO) -> None:
+def _write_netcdf(contents: Contents, target: IO[bytes]) -> None:
     import h5netcdf  # not through xarray, which would hold the whole table
 
     described: dict[str, dict[str, str]] = {}

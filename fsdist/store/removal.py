@@ -85,6 +85,15 @@ def erase_marked(contents: Contents) -> None:
         store.sweep_unfinished()
 
 
+def erase_for_now(contents: Contents, scans: pd.Index) -> None:
+    """Erase scans that are free to come back."""
+    if len(scans):
+        mark_removed(contents, scans, None)
+        erase_marked(contents)
+        unmarked = [{"scan": scan_key(scan), "removed": False} for scan in scans]
+        contents.records(REMOVALS).append(as_rows(unmarked))
+
+
 def discard_arrays(contents: Contents, rows: pd.DataFrame) -> None:
     """Erase the voxels and pixels of rows that will not be recorded."""
     for row in each_row(rows):

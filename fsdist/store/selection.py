@@ -1,8 +1,9 @@
 """SQL over the table of results, which is named `scans`."""
 
 import json
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import duckdb
@@ -21,7 +22,7 @@ _SETTINGS: dict[str, Any] = {
     "python_enable_replacements": False,
     "temp_directory": "",  # or it would spill people's data into the working folder
 }
-_NUMBERS = ("INT", "DOUBLE", "FLOAT", "DECIMAL")  # parts of the names of DuckDB's types
+_NUMBERS = "INT|DOUBLE|FLOAT|DECIMAL"  # parts of the names of DuckDB's types
 
 
 @contextmanager
@@ -56,29 +57,70 @@ def matching(contents: Contents, where: str) -> pd.Index:
 
 def _chosen(table: Any, where: str) -> pd.Index:
     with database(table) as connection:
-        chosen = connection.sql("FROM scans").filter(where).select("scan")
-        require_like_with_like(connection, f"SELECT scan FROM scans WHERE {where}")
+        chosen = connection.sql("FROM scans").set_alias("scans").filter(where).select("scan")
+        sql = f"SELECT scan FROM scans WHERE {where}"
+        require_like_with_like(connection, sql)
+        _require_own_columns(connection, sql)
         names = chosen.to_arrow_table()["scan"].to_pandas()
     return pd.Index(names, dtype="str", name="scan")
 
 
 def require_like_with_like(connection: duckdb.DuckDBPyConnection, sql: str) -> None:
     """Refuse SQL in which DuckDB would, unasked, read text as a number: 007 is not subject 7."""
+    casts = [node for node in _nodes(_parsed(connection, sql)) if node.get("class") == "CAST"]
     with connection.cursor() as cursor:
-        question = "SELECT json_serialize_sql($1::VARCHAR), json_serialize_plan($1::VARCHAR)"
-        written, planned = map(json.loads, cursor.execute(question, [sql]).fetchall()[0])
-    asked = {node.get("query_location") for node in _nodes(written) if node.get("class") == "CAST"}
-    for node in _nodes(planned):
-        if node.get("type") == "OPERATOR_CAST" and node.get("query_location") not in asked:
+        [(plan,)] = cursor.execute("SELECT json_serialize_plan($1::VARCHAR)", [sql]).fetchall()
+    if (planned := json.loads(plan))["error"]:  # as for any that reads a CSV file
+        unasked = _cast_columns(connection, sql, casts)
+    else:
+        unasked = _cast_expressions(planned, casts)
+    if name := next(unasked, None):
+        raise FsdistError(
+            f"The SQL compares {name}, which is text, with a number, and would take 007 for 7. "
+            f"Put the value in quotes, as in '7', or write {name}::DOUBLE. A file's numbers stay "
+            "text with read_csv('FILE', all_varchar = true)."
+        )
+
+
+def _cast_expressions(plan: Any, asked: list[dict[str, Any]]) -> Iterator[str]:
+    places = {cast.get("query_location") for cast in asked}
+    for node in _nodes(plan):
+        if node.get("type") == "OPERATOR_CAST" and node.get("query_location") not in places:
             text = node.get("child") or node["children"][0]
-            to_number = any(name in node["return_type"]["id"] for name in _NUMBERS)
-            if to_number and text.get("return_type", {}).get("id") == "VARCHAR":
-                names = (each["alias"] for each in _nodes(text) if each.get("alias"))
-                name = next(names, "a column")
-                raise FsdistError(
-                    f"The SQL compares {name}, which is text, with a number, and would take 007 "
-                    f"for 7. Put the value in quotes, as in '7', or write {name}::DOUBLE."
-                )
+            is_text = text.get("return_type", {}).get("id") == "VARCHAR"
+            if is_text and re.search(_NUMBERS, node["return_type"]["id"]):
+                yield next((each["alias"] for each in _nodes(text) if each.get("alias")), "a value")
+
+
+def _cast_columns(
+    connection: duckdb.DuckDBPyConnection, sql: str, asked: list[dict[str, Any]]
+) -> Iterator[str]:
+    """Find the text columns that the explained plan casts, and the user did not."""
+    named = {n["column_names"][-1].casefold() for n in _nodes(asked) if n.get("column_names")}
+    columns = connection.sql("DESCRIBE scans").fetchall()
+    for statement in connection.extract_statements(sql):
+        with suppress(duckdb.Error):  # running it will say what is wrong
+            plan = str(connection.execute(f"EXPLAIN (FORMAT JSON) {statement.query}").fetchall())
+            for name, kind, *_ in columns:
+                cast = rf"CAST\([\w(]*\W{{0,3}}\b{re.escape(name)}\b\W* AS \w*({_NUMBERS})"
+                if kind == "VARCHAR" and name.casefold() not in named and re.search(cast, plan):
+                    yield name
+
+
+def _require_own_columns(connection: duckdb.DuckDBPyConnection, sql: str) -> None:
+    """SQL takes a name that a subquery's file lacks from `scans`, and then chooses every scan."""
+    for node in _nodes(_parsed(connection, sql)):
+        if node.get("class") == "SUBQUERY":
+            inner = node["subquery"]
+            if all(each.get("column_names", ["", ""])[:-1] != ["scans"] for each in _nodes(inner)):
+                alone = json.dumps({"error": False, "statements": [inner]})
+                [(text,)] = connection.execute("SELECT json_deserialize_sql(?)", [alone]).fetchall()
+                connection.execute(f"DESCRIBE {text}").fetchall()
+
+
+def _parsed(connection: duckdb.DuckDBPyConnection, sql: str) -> Any:
+    [(tree,)] = connection.execute("SELECT json_serialize_sql($1::VARCHAR)", [sql]).fetchall()
+    return json.loads(tree)
 
 
 def _nodes(tree: Any) -> Iterator[dict[str, Any]]:

@@ -23,7 +23,7 @@ def spooled(parts: Iterable[pd.DataFrame]) -> Iterator[Any]:
     from pyarrow import dataset, feather
 
     with tempfile.TemporaryDirectory(prefix="fsdist-") as folder:
-        files = []
+        files: list[str] = []
         for table in chain([first, second], tables):
             files.append(f"{folder}/{len(files)}.arrow")
             feather.write_feather(columns.add(table), files[-1])

@@ -112,6 +112,37 @@ def test_a_name_that_is_taken_is_refused(store, client, name):
     pd.testing.assert_frame_equal(read_table(store), before)
 
 
+def test_private_constants_and_modules_within_modules_count(tmp_path, monkeypatch):
+    (tmp_path / "my_lab").mkdir()
+    (tmp_path / "my_lab/__init__.py").touch()
+    (tmp_path / "my_lab/tools.py").write_text("class Cut:\n    _AT = 1\ndef g(): return Cut._AT")
+    monkeypatch.syspath_prepend(tmp_path)
+    outside = in_a_cell("import my_lab.tools\ndef f(a): return my_lab.tools.g()")
+    inside = in_a_cell("def f(a):\n    from my_lab.tools import g\n    return g()")
+    before = {UserCode(function).digest for function in (outside, inside)}
+    sys.modules["my_lab.tools"].Cut._AT = 2
+    assert before.isdisjoint(UserCode(function).digest for function in (outside, inside))
+
+
+def test_files_of_one_name_are_told_apart(store, tmp_path, client):
+    for number in (1, 2):
+        (tmp_path / str(number)).mkdir()
+        (tmp_path / f"{number}/statistics.py").write_text(f"def mode(a): return {number}")
+        fsdist.apply(store, f"{tmp_path}/{number}/statistics.py:mode", client=client)
+        assert set(read_table(store)["mode"]) == {number}
+
+
+def test_what_a_scan_lacks_is_missing(store, client):
+    def odd(volume):
+        plane = [np.nan, np.array([]), volume[0], volume[0]][volume.max()]
+        return {"plane": plane, "unseen": np.ma.masked_greater(volume, -1).mean()}
+
+    fsdist.apply(store, odd, client=client)
+    results = fsdist.open_results(store, maps=True).load()
+    np.testing.assert_array_equal(results["plane"][:, 0, 0], [np.nan, np.nan, 2, 3])
+    assert results["unseen"].isnull().all()
+
+
 def test_a_measure_works_slab_by_slab_and_gets_the_layers(
     tmp_path, six_volumes, client, monkeypatch
 ):

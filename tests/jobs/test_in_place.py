@@ -134,3 +134,24 @@ def test_a_colleagues_copy_holds_nothing_of_the_others_and_follows_removals(
     assert traces(small, b"p00") == []
     with pytest.raises(fsdist.FsdistError, match="not a copy"):
         fsdist.copy(small, store)
+
+
+def test_a_copy_follows_consent_replacements_and_removals(tmp_path, store, ingest, client):
+    def copied():
+        fsdist.copy(store, tmp_path / "copy", where="consent = 'yes'", client=client)
+        return list(read_table(tmp_path / "copy").index)
+
+    volumes = [save_volume(tmp_path / f"source/{name}.npy", n) for n, name in enumerate("abc")]
+    table = pd.DataFrame({"scan": ["a", "b", "c", "x/c"], "consent": "yes"})
+    ingest(metadata=table)
+    assert copied() == ["a", "b", "c"]
+    stranger = np.concatenate([volumes[1][:1], save_volume(tmp_path / "source/b.npy", 9)[1:]])
+    np.save(tmp_path / "source/b.npy", stranger)
+    assert "b" in ingest().failed  # its first B-scan alone does not make it the same
+    ingest(replace=True, metadata=table)
+    fsdist.annotate(store, pd.DataFrame({"scan": ["a"], "consent": "withdrawn"}))
+    fsdist.remove(store, ["c"])
+    ingest("source/c.npy", prefix="x", metadata=table)
+    assert copied() == ["b"]
+    np.testing.assert_array_equal(fsdist.open_volume(tmp_path / "copy", "b"), stranger)
+    assert traces(tmp_path / "copy", *(volume.tobytes() for volume in volumes)) == []

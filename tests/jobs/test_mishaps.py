@@ -152,6 +152,35 @@ def test_text_is_never_taken_for_a_number(source, store, ingest, where):
     assert fsdist.remove(store, where="subject = '7'").lists["Removed"] == ["b"]
 
 
+def test_a_list_in_a_file_chooses_no_one_else(tmp_path, source, store, ingest, monkeypatch):
+    def chosen(where):
+        return fsdist.remove(store, where=where, dry_run=True).lists["Would be removed"]
+
+    for seed, name in enumerate("abc"):
+        save_volume(source / f"{name}.npy", seed)
+    ingest(metadata=people(a="007", b="7", c="7.4"))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "w.csv").write_text("subject\n7\n")
+    for where in (
+        "scan IN (SELECT scan FROM scans JOIN 'w.csv' USING (subject))",
+        "subject = (SELECT subject FROM 'w.csv')",
+        "scan IN (SELECT scan FROM 'w.csv')",
+    ):
+        with pytest.raises(FsdistError, match=r"all_varchar|not found"):
+            chosen(where)
+    as_text = "read_csv('w.csv', all_varchar = true)"
+    assert chosen(f"subject IN (FROM {as_text})") == ["b"]
+    assert chosen(f"EXISTS (FROM {as_text} w WHERE w.subject = scans.subject)") == ["b"]
+
+
+def test_a_trial_run_does_not_leave_its_subjects_to_another_source(tmp_path, source, store, ingest):
+    for seed, file in enumerate([source / "a.npy", source / "b.npy", tmp_path / "other/b.npy"]):
+        save_volume(file, seed)
+    ingest(metadata=people(a="p1", b="p2"), limit=1)
+    ingest(tmp_path / "other")
+    assert read_table(store)["subject"].dropna().to_dict() == {"a": "p1"}
+
+
 def test_a_query_writes_no_file(source, store, ingest, tmp_path):
     save_volume(source / "a.npy", 0)
     ingest()

@@ -22,11 +22,12 @@ class Namesake(NamedTuple):
     digest: str | None
     """None for a source that nothing has read yet."""
     opening: str | None
-    """The digest of such a source's first B-scan."""
+    """The digest of a few of such a source's B-scans."""
     shape: tuple[int, ...]
     dtype: str
     copy: str
     is_sound_copy: bool
+    is_damaged: bool
     has_same_stamp: bool
     is_same_capture: bool
     """Whether it came from this very file, read in another way."""

@@ -19,9 +19,12 @@ from fsdist.runtime.job import Graph, Job
 from fsdist.runtime.runs import Run
 from fsdist.runtime.summary import PASSED_OVER, Summary
 from fsdist.store.contents import INGEST, REMOVALS
+from fsdist.store.documents import read_document, write_document
 from fsdist.store.folder import Store
 from fsdist.store.parts import sample_step
 from fsdist.store.runs import read_runs
+
+_LAST_SOURCE_FILE = "last-source.json"
 
 
 @dataclass
@@ -84,7 +87,7 @@ class Intake:
             for portion in planned(Summary(INGEST)):
                 count, remarks = len(portion.todo), portion.remarks
                 if not run.dry_run:
-                    portion.begin(description, summary, self.listing.whole)
+                    portion.begin(description, summary, self.listing.whole, awaited_from)
                 yield Job(
                     INGEST, portion.arrivals, count, graph, portion.record, widest=count, **batching
                 )
@@ -101,6 +104,11 @@ class Intake:
         if not run.dry_run and (total or not self.store.marker()):
             self.store.create()
         prepare()
+        # Inputs that a trial run only described belong to the last source that had new ones.
+        last = read_document(self.store, _LAST_SOURCE_FILE, "Delete it.") or {}
+        awaited_from = last.get("source", self.terms.source)
+        if total and not run.dry_run:
+            write_document(self.store, _LAST_SOURCE_FILE, {"source": self.terms.source})
         run.execute_parts(self.store, INGEST, jobs(), total, summary, self.terms.settings)
         return summary
 

@@ -87,7 +87,9 @@ class Portion:
         new = () if self._terms.in_place else self.todo.difference(self._stored.index).tolist()
         return sum(self._inputs[scan].size for scan in new)
 
-    def begin(self, description: Description, summary: Summary, is_whole_source: bool) -> None:
+    def begin(
+        self, description: Description, summary: Summary, is_whole_source: bool, awaited_from: str
+    ) -> None:
         self._summary = summary
         if self._terms.restore:
             keys = [key for scan, key in self._marks.items() if scan in self._scans]
@@ -98,8 +100,10 @@ class Portion:
         # Metadata goes first so that an interrupted ingest is of use, but must not reach a
         # stored scan that may only share an input's name.
         new = self._scans.difference(self._stored.index)
-        sources = self.contents.ingested["_source"].reindex(new).dropna()
-        forget_description(self.contents, sources.index[sources != self._source])  # of failed files
+        # What another source said of a file that failed, or that it never came to, is not ours.
+        sources = self.contents.ingested["_source"].reindex(new)
+        sources = sources.mask(sources.index.isin(self.contents.awaited), awaited_from).dropna()
+        forget_description(self.contents, sources.index[sources != self._source])
         description.record(self.contents, new, renew=True)
         description.record(self.contents, self._done, renew=False)
 
@@ -159,7 +163,8 @@ class Portion:
             row.get("_dtype", "uint8"),
             row["_copy"],
             is_sound_copy=is_copy and not is_damaged,
-            has_same_stamp=has_same_stamp and not is_damaged,
+            is_damaged=is_damaged,
+            has_same_stamp=has_same_stamp,
             is_same_capture=row["_source"] == self._source
             and (is_reread or self._terms.is_derived),
         )

@@ -20,6 +20,7 @@ from fsdist.readers.prints import PrintImage, read_prints
 from fsdist.runtime.runs import Run, RunOptions, takes_run_options
 from fsdist.runtime.summary import Summary
 from fsdist.runtime.tasks import attempt, task
+from fsdist.store.contents import NAMING
 from fsdist.store.digests import digest_of_array
 from fsdist.store.documents import read_document, write_document
 from fsdist.store.folder import Store
@@ -135,6 +136,11 @@ def _description(
         summary.lists["Names that do not fit the pattern" + ("" if pattern else f" {used}")] = (
             unfitting
         )
+    if used is None and _has_named_subjects(intake):
+        summary.notes.append(
+            "Stored prints have their subjects from a pattern that the store does not remember, so "
+            "new ones get none. Ingest again with --pattern."
+        )
     given = None if table is None else matched_rows(table, intake.names(), root, summary)
     if (
         ppi is not None
@@ -146,6 +152,10 @@ def _description(
     from_paths = print_describer(intake.names(), root, used or None)
     constants = {} if ppi is None else {"ppi": float(ppi)}
     return Description(given, constants, from_paths, used, is_new_pattern=pattern is not None)
+
+
+def _has_named_subjects(intake: Intake) -> bool:
+    return "subject" in next(intake.run.contents(intake.store).parts()).rows(NAMING)
 
 
 def _patterns(store: Store) -> dict[str, str]:

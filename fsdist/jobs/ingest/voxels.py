@@ -13,7 +13,7 @@ from fsdist.profile.layout import FileLayout
 from fsdist.profile.scanner import Scanner, contradiction
 from fsdist.readers.volumes import Volume, open_volume
 from fsdist.runtime.tasks import attempt
-from fsdist.store.digests import bytes_of, content_hasher, digest_of_array
+from fsdist.store.digests import bytes_of, content_hasher, digest_of, digest_of_array
 from fsdist.store.folder import Store
 from fsdist.store.packs import Row
 from fsdist.store.shards import delete_array
@@ -96,7 +96,7 @@ def _volume_row(store: Store, reading: Reading, arrival: Arrival, notes: list[st
         if stored is None or (stored.digest and not arrival.may_keep(volume.shape, volume.dtype)):
             return _copied(store, arrival, volume, layout, voxel_um)
         if stored.digest is None:
-            continues = _opening(volume) == stored.opening and _could_continue(volume, stored)
+            continues = _looks_like(volume, stored)
         elif continues := _Digests(volume, stored).read(volume).continues:
             return KEEP
     row = arrival.admitted({}, continues)
@@ -107,12 +107,12 @@ def _volume_row(store: Store, reading: Reading, arrival: Arrival, notes: list[st
 def _pointed_to(
     arrival: Arrival, volume: Volume, opened: Callable[[], AbstractContextManager[Volume]]
 ) -> Row:
-    stored, opening = arrival.namesake, _opening(volume)
+    stored, opening = arrival.namesake, _opening(volume, volume.shape[0])
     row = _described(volume) | {"_file": arrival.input.to_json(), "_opening": opening}
-    begins_alike = bool(stored and opening == stored.opening and _could_continue(volume, stored))
+    begins_alike = stored is not None and _looks_like(volume, stored)
     if stored is None or stored.digest is None:
         return arrival.admitted(row, begins_alike)
-    if begins_alike and stored.has_same_stamp and not arrival.force:
+    if begins_alike and stored.has_same_stamp and not (stored.is_damaged or arrival.force):
         return row | {"_digest": stored.digest}  # it has moved, and each reading checks it
     with opened() as again:
         found = _Digests(again, stored).read(again)
@@ -153,6 +153,17 @@ def _described(volume: Volume) -> Row:
     return {"shape": shape_text(volume.shape), "_dtype": volume.dtype.name, "_bytes": float(size)}
 
 
-def _opening(volume: Volume) -> str:
-    """Name the first B-scan, by which a source that was never read whole is known again."""
-    return digest_of_array(next(volume.slabs(1)))
+def _looks_like(volume: Volume, stored: Namesake) -> bool:
+    """Know again, without reading all of it, a source that may have moved or grown."""
+    if not _could_continue(volume, stored):
+        return False
+    opening = _opening(volume, stored.shape[0])
+    return opening == stored.opening if opening else stored.has_same_stamp
+
+
+def _opening(volume: Volume, rows: int) -> str | None:
+    """Name the first, middle and last of `rows` B-scans, if they can be had on their own."""
+    if not volume.seeks:
+        return None
+    bscans = [next(volume.slabs(1, y, y + 1)) for y in (0, rows // 2, rows - 1)]
+    return digest_of(*map(digest_of_array, bscans))
