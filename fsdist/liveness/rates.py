@@ -193,8 +193,8 @@ def curve_of(live: Flags, liveness: Array) -> Curve:
         return Curve([], [], [])
     levels = np.union1d(lives, spoofs)
     levels = np.r_[np.nextafter(levels[0], -math.inf), levels]
-    bpcer = np.searchsorted(lives, levels, "right") / len(lives)
-    apcer = 1 - np.searchsorted(spoofs, levels, "right") / len(spoofs)
+    bpcer: np.ndarray = np.divide(lives.searchsorted(levels, "right"), len(lives))
+    apcer: np.ndarray = 1 - np.divide(spoofs.searchsorted(levels, "right"), len(spoofs))
     corners = np.r_[True, (apcer[2:] != apcer[:-2]) & (bpcer[2:] != bpcer[:-2]), True]
     return Curve(*(values[corners].tolist() for values in (levels, apcer, bpcer)))
 
