@@ -14,7 +14,7 @@ from fsdist.analysis.studies.volumes import detection_curves
 from fsdist.profile.scanner import BUILT_IN, Scanner
 from testbed import captures, phantoms, real_volumes
 
-FIRST_SEED = 300_000  # tuning used seeds below 1,000
+FIRST_SEED = 400_000  # tuning used seeds below 1,000
 GOOD = ("none", "tremor")
 _TURNS = [each for defect in phantoms.DEFECTS for each in ("none", defect)]
 

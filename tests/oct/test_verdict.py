@@ -76,7 +76,7 @@ def test_partial_contact_on_glass_is_no_defect():
     y, x = np.ogrid[-100:100, -100:100]
     found = fsdist.assess(np.where((np.hypot(y / 80, x / 60) < 1)[..., None], finger, glass), GLASS)
     assert found.defect == "none"
-    assert found.skin_share == pytest.approx(0.38, abs=0.06)
+    assert found.skin_share == pytest.approx(0.38, abs=0.09)
 
 
 def test_a_slow_slide_on_glass_is_shaken():

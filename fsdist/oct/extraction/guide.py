@@ -43,7 +43,7 @@ def make_guide(outer_depth: Map, inner_depth: Map, scanner: Scanner) -> Guide:
     level = outer - np.cumsum(steps)[:, None]
     smooth = MaskedBlur(np.isfinite(level), *_SHAPE_SIGMA_UM * per_um)
     # A blur of what a quadric leaves is not biased by the slope at the field's edges.
-    dome = fit_quadric(level, PAPER_DEPTH_UM / voxel.z)
+    dome = fit_quadric(level.astype(np.float32), PAPER_DEPTH_UM / voxel.z)
     shape = _refined(dome + smooth(level - dome), level, smooth, limit)
     offset = or_zero(row_medians(outer - shape))
 

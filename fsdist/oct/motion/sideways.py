@@ -42,6 +42,7 @@ _NOISE = 0.7  # B-scans that match no better than this at any shift hold no patt
 _LASTING = 0.5  # of a sudden mismatch must remain one B-scan further out on each side
 _RESTLESS_MISMATCH = 0.35  # on average; with more, every B-scan may have jumped
 _EVERYWHERE = 0.5  # of a jump's mean mismatch
+_LASTING_SHIFT = 0.1  # the same for a shift, as a mismatch
 _ENDS = 6  # B-scans
 _RESTLESS = 4  # shifts
 _JERK_UM = 50  # along y, to either side: a jerk may take a few B-scans
@@ -113,7 +114,10 @@ def _search(
     shifted, broken = (np.abs(np.convolve(each, jerk, "same")) for each in (shifts, breaks))
     # One B-scan or band out of place does no harm, but many do.
     restless = np.count_nonzero(shifts) > _RESTLESS
-    jumps = np.maximum(np.maximum(shifted, restless * np.abs(shifts)), broken)
+    # Chance may favour a shift in one pair, but not in the B-scans on either side as well.
+    wider = np.roll(to_fourth, 1)
+    lasts = wider > _nearby(wider, AROUND) + _LASTING_SHIFT
+    jumps = np.maximum(np.maximum(shifted, np.abs(shifts)) if restless else shifted * lasts, broken)
     jumps[:_ENDS] = jumps[-_ENDS:] = 0  # these part no skin from the rest
     return shifts, jumps * ((shifts != 0) | (breaks != 0))
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsdist.oct.compiled import Map, Mask, kernel, step
+from fsdist.oct.filters import median, row_medians
 from fsdist.oct.layers.ascans import SIDE
 from fsdist.oct.layers.surfaces import Layers
 from fsdist.oct.motion.along_z import Motion, bridged, find_motion, without_parabola
@@ -14,6 +15,7 @@ from fsdist.oct.quality.traces import VALLEY_UM, Traces
 from fsdist.oct.tiles import tile_slices
 from fsdist.profile.scanner import VoxelSize
 
+_OTHER_SHAPE_UM = 8  # on average; a fit to the glass is good to a voxel
 _STRAY_STEP_UM = 100  # from the mean step between two bands; ridges stay within it
 _LEAST_WIDTH = 0.3  # of the widest band of skin
 _COLUMN_UM = 60  # finer columns tell no more of a B-scan's place
@@ -34,6 +36,8 @@ def measure_steadiness(layers: Layers, traces: Traces, blank: Mask, voxel: Voxel
     shape = np.where(on_glass, glass, layers.outer_surface) + 0 * near
     widths = np.count_nonzero(shape == shape, axis=1)
     wide = widths > _LEAST_WIDTH * widths.max(initial=0)
+    if on_glass.any():
+        wide &= _is_the_glass(glass, voxel.z)
     followed = wide.repeat(SIDE) & ~blank
 
     joined = max(1, min(int(_COLUMN_UM / (SIDE * voxel.x)), outer.shape[1]))
@@ -56,6 +60,13 @@ def measure_steadiness(layers: Layers, traces: Traces, blank: Mask, voxel: Voxel
         "motion": along_y,
     }
     return Steadiness(evidence, np.where(moved == moved, moved, 0), sideways.jumps)
+
+
+def _is_the_glass(glass: Map, voxel_z_um: float) -> Mask:
+    """A glass has one shape along x. In a band where it has another, the skin was taken for it."""
+    shapes = glass - glass.mean(axis=1, keepdims=True)
+    off = np.abs(shapes - row_medians(shapes.T)).mean(axis=1)
+    return ~(off > max(_OTHER_SHAPE_UM / voxel_z_um, 3 * median(off)))
 
 
 def _in_the_worst_tile(motion: Motion, voxel_y_um: float) -> tuple[float, float, Map]:

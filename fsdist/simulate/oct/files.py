@@ -4,6 +4,7 @@ import csv
 import io
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from shutil import copyfileobj
 from typing import NamedTuple
 
@@ -192,15 +193,17 @@ def _write_npy(stem: str, scene: Scene) -> None:
 def _write_tiff(stem: str, scene: Scene) -> None:
     rows, columns, depth = scene.shape
     # A TIFF writer seeks, which an upload cannot.
-    with tempfile.NamedTemporaryFile() as stack, writing(f"{stem}.tif") as file:
+    with tempfile.TemporaryDirectory() as folder:
+        stack = Path(folder, "stack.tif")
         tifffile.imwrite(
-            stack.name,
+            stack,
             _images(scene),
             shape=(rows, depth, columns),
             dtype=np.uint8,
             photometric="minisblack",
         )
-        copyfileobj(stack, file)
+        with stack.open("rb") as whole, writing(f"{stem}.tif") as file:
+            copyfileobj(whole, file)
 
 
 def _write_bscans(stem: str, scene: Scene) -> None:
