@@ -22,7 +22,14 @@ from fsdist.simulate.oct.scene import build_scene
 from testbed import plain_oct
 from testbed.artefacts import UNSEEN
 from testbed.phantoms import phantom
-from testbed.real_volumes import IN_AIR, against_labels, in_air_volume, read_bscans, real_bscans
+from testbed.real_volumes import (
+    IN_AIR,
+    against_labels,
+    in_air_volume,
+    read_bscans,
+    real_bscans,
+    real_volume,
+)
 
 PAPER, ZJUT = BUILT_IN["oct-finger"], BUILT_IN["zjut-eifd"]
 GLASS = PAPER.model_copy(update={"cover_glass": True})
@@ -275,3 +282,9 @@ def test_the_cells_have_one_size_on_any_scanner():
 def test_complex_voxels_are_refused():
     with pytest.raises(ScanError, match="integers or floats"):
         fsdist.assess(np.zeros((3, 3, 40), complex), PAPER)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_real_skin_cut_off_with_its_glass_is_put_at_the_top(real_data, seed):
+    outer, _ = layers(real_volume(real_data, seed, "pressed", rows=9, columns=300), ZJUT)
+    assert np.nanmedian(outer) < 3

@@ -8,7 +8,7 @@ from fsdist.errors import ScanError
 from fsdist.oct.compiled import Curve, Map
 from fsdist.oct.layers import cells
 from fsdist.oct.layers.ascans import SIDE, sum_columns
-from fsdist.oct.layers.glass import fit_glass, skin_under_glass
+from fsdist.oct.layers.glass import fit_glass, inside_tissue, skin_under_glass
 from fsdist.oct.layers.intensity import Voxels, grey_scales
 from fsdist.oct.layers.paths import best_paths
 from fsdist.oct.layers.refining import dermis_onset, fixed_lines, line_edges
@@ -66,6 +66,10 @@ def _search(voxels: Voxels, scales: Curve, scanner: Scanner) -> tuple[Map, ...]:
         views, network("outer_on_glass" if on_glass else "outer_in_air"), 1 + on_glass
     )
     outer_path, outer_odds = best_paths(odds[0])
+    if on_glass:
+        path, glass_odds = best_paths(odds[1])
+        cut_off = inside_tissue(views, path)
+        outer_path[cut_off], glass_odds[cut_off] = 0, _NEVER
     surface = np.rint(outer_path)
     under_it = cells.inner_views(views, surface.astype(np.int64))
     thickness, inner_odds = best_paths(score_cells(under_it, network("inner"), 1)[0])
@@ -78,7 +82,6 @@ def _search(voxels: Voxels, scales: Curve, scanner: Scanner) -> tuple[Map, ...]:
     outer, inner = outer / trust, inner / trust
 
     if on_glass:
-        path, glass_odds = best_paths(odds[1])
         glass = fit_glass(sums, grid.columns[:, 1], grid.in_voxels(path), glass_odds > 0, voxel)
         outer, pane = skin_under_glass(sums, outer, glass, voxel), glass.depth
     else:
