@@ -33,10 +33,13 @@ def sudden_loss(outer: Map, glass: Map, voxel: VoxelSize) -> tuple[float, int]:
         outwards[np.logical_or.accumulate(outwards < _ENDED * widest)] = 0
     widths[_first_in_flight(outer, skin.sum(axis=1), voxel) :] = 0
     span = min(max(2, round(ABRUPT_UM / (SIDE * voxel.y))), len(widths) - 1)
-    changes = np.abs(widths[span:] - widths[:-span])
+    changes = np.abs(widths[span:] - widths[:-span]) / widest
+    # A finger that leaves a glass near its end takes little contact with it, but all of its skin.
+    counts = skin.sum(axis=1) / skin.sum(axis=1).max()
+    changes = np.maximum(changes, np.abs(counts[span:] - counts[:-span]) * (changes > _ENDED))
     first = int(changes.argmax())
     sharpest = first + int(np.abs(np.diff(widths[first : first + span + 1])).argmax())
-    return float(changes[first] / widest), sharpest + 1
+    return float(changes[first]), sharpest + 1
 
 
 def _first_in_flight(outer: Map, counts: Curve, voxel: VoxelSize) -> int:

@@ -53,7 +53,7 @@ _TREMOR_COST = 0.25  # of the points above the pass mark
 # These only choose the name for a scan that is rejected anyway.
 _NO_DEPTH = 0.1  # `depth_structure`; noise has a half
 _INVERTED = -0.12  # `grey_skew`; noise has about 0
-_OUT_OF_SIGHT_UM = -30  # `clearance_um`; skin so far in the dead zone cannot be followed
+_OUT_OF_SIGHT_UM = -20  # `clearance_um`; skin so far in the dead zone cannot be followed
 _NO_RIDGES = 0.15  # of the skin is usable
 _MOSTLY_CLEAR = 0.6  # the same
 _SCRAP = 0.25  # of the field is too little skin to tell ridges from chance
