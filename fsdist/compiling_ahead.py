@@ -10,17 +10,21 @@ import sys
 import threading
 from functools import cache
 
-from numba import float32, float64, int16
+from numba import boolean, float32, float64, int64
 
-_ROW, _MAP, _LEVELS = float32[::1], float32[:, ::1], int16[:, ::1]
+_ROW, _MAP, _CUBE, _INDICES = float32[::1], float32[:, ::1], float32[:, :, ::1], int64[::1]
+_PATCHES = float32[:, :, :, :, ::1]
 
-# From the package of a job's first kernel to about half of its compiling, with the types of the
-# arguments. These must not depend on the type of the scans.
+# From the package of a job's first kernel to about half of its compiling: kernels in fsdist.oct,
+# with the types of their arguments. These must not depend on the type of the scans.
 LATER_KERNELS = {
     "fsdist.oct.layers": {
-        "fsdist.oct.layers.refining:_edges": (_LEVELS, _ROW, _ROW, float64, float64, _MAP, _MAP),
-        "fsdist.oct.layers.refining:_split": (_LEVELS, *[_ROW] * 5),
-        "fsdist.oct.layers.paths:_trace": (float32[:, :, ::1], *[_MAP] * 4),
+        "ridges:_judge_patches": (_PATCHES, _CUBE, _CUBE, _MAP, _MAP, _CUBE),
+        "quality.evidence:_fill_cues": (_MAP, _MAP, _CUBE, _ROW, float64, float64, _CUBE),
+        "motion.mismatch:survey": (_MAP, _INDICES, int64, _MAP),
+        "motion.mismatch:weigh_cues": (_CUBE, _MAP, _CUBE, _MAP, _INDICES, float64, _CUBE),
+        "motion.rows:_split": (_CUBE, _CUBE, _MAP, _MAP),
+        "quality.steadiness:_add_up_steps": (_MAP, boolean[::1], float64, _ROW),
     },
 }
 
@@ -38,4 +42,4 @@ def compile_ahead(package: str) -> None:
 def main() -> None:
     # Taken out of the table, so that this process starts no further one.
     for name, types in LATER_KERNELS.pop(sys.argv[1]).items():
-        pkgutil.resolve_name(name).compile(types)
+        pkgutil.resolve_name(f"fsdist.oct.{name}").compile(types)

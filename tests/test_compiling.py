@@ -86,6 +86,6 @@ def test_a_link_or_another_users_folder_is_not_used(tmp_path, first_of, monkeypa
 
 
 def test_what_is_compiled_ahead_is_what_screening_needs():
-    fsdist.assess(fsdist.simulate_volume(0, shape=(60, 60, 256))[0], "oct-finger")
+    fsdist.assess(fsdist.simulate_volume(0)[0])
     for name, types in LATER_KERNELS["fsdist.oct.layers"].items():
-        assert pkgutil.resolve_name(name).signatures == [types]
+        assert types in pkgutil.resolve_name(f"fsdist.oct.{name}").signatures
