@@ -27,7 +27,9 @@ _FAST_MATH = {"reassoc", "contract", "nsz"}
 _ORDERED_MATH = {"contract", "nsz", "nnan"}
 
 kernel = compiling.kernel(fastmath=_FAST_MATH)
-# It takes no NaN and cannot allocate, and so pays nothing for its slices.
+# It cannot allocate, and so compiles sooner and pays nothing for its slices.
+lean_kernel = compiling.kernel(fastmath=_FAST_MATH, _nrt=False)
+# The same, and it takes no NaN.
 ordered_kernel = compiling.kernel(fastmath=_ORDERED_MATH, _nrt=False)
 
 

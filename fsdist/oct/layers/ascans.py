@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fsdist.oct.compiled import Curve, Grey, Levels, Map, kernel
-from fsdist.oct.layers.intensity import EIGHT_BITS, Voxels, factors, grey_of, readable
+from fsdist.oct.compiled import Curve, Grey, Levels, Map, lean_kernel
+from fsdist.oct.layers.intensity import EIGHT_BITS, Voxels, factors, log_of, readable
 
 SIDE = 3  # a column is 3x3 A-scans, and a band is a row of columns
 ASCANS = SIDE * SIDE
@@ -38,7 +38,7 @@ def with_neighbours(levels: NDArray[Any], apart: int) -> NDArray[Any]:
     return total
 
 
-@kernel
+@lean_kernel
 def _sum_grey(slab: Grey, sums: Levels) -> None:
     for band in range(sums.shape[0]):
         for column in range(sums.shape[1]):
@@ -50,15 +50,15 @@ def _sum_grey(slab: Grey, sums: Levels) -> None:
                 out[z] = total
 
 
-@kernel
+@lean_kernel
 def _sum_numbers(slab: Voxels, terms: Map, sums: Levels) -> None:
     for band in range(sums.shape[0]):
         black, slope, top, gain = terms[band, 0], terms[band, 1], terms[band, 2], terms[band, 3]
         for column in range(sums.shape[1]):
             y, x, out = SIDE * band, SIDE * column, sums[band, column]
             for z in range(len(out)):
-                total = np.float32(0.5)
+                total = np.int32(0)
                 for ascan in range(ASCANS):
                     value = slab[y + ascan // SIDE, x + ascan % SIDE, z]
-                    total += grey_of(value, black, slope, top, gain)
-                out[z] = np.int32(total)
+                    total = np.int32(total + log_of(value, black, slope, top))
+                out[z] = np.int32(np.float32(total) * gain + np.float32(0.5))

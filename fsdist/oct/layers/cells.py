@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsdist.oct.compiled import Indices, Levels, Map, Mask, ordered_kernel, uint
+from fsdist.oct.compiled import Indices, Levels, Map, ordered_kernel, uint
 from fsdist.oct.layers.ascans import ASCANS, SIDE
 from fsdist.oct.layers.scoring import MARGIN
 from fsdist.profile.scanner import VoxelSize
@@ -116,12 +116,13 @@ def outer_views(cells: Map) -> Map:
     """
     count, depth, bands = cells.shape
     views = np.zeros((count, 3, depth + 2 * MARGIN, bands), np.float32)
-    picture = _in_own_contrast(cells)
+    _in_own_contrast(cells, views)
+    picture = views[:, 0, MARGIN:-MARGIN]
     # The mean of the darker cells is close to a lower quartile, and far quicker.
     steady = np.add.reduce(picture) / count
     for _ in range(2):
         steady = np.add.reduce(np.minimum(picture[::2], steady)) / len(picture[::2])
-    views[:, 0, MARGIN:-MARGIN], views[:, 2, MARGIN:-MARGIN] = picture, steady
+    views[:, 2, MARGIN:-MARGIN] = steady
     _neighbours(views[:, 0], views[:, 1])
     return views
 
@@ -152,33 +153,50 @@ def _neighbours(picture: Map, out: Map) -> None:
     out[0], out[-1] = 2 * picture[:2][-1], 2 * picture[-2:][0]
 
 
-def _in_own_contrast(cells: Map) -> Map:
-    """Rescale each band so that air is 1, tissue near 1.7, and the brightest line under 3."""
+def _in_own_contrast(cells: Map, views: Map) -> None:
+    """Fill the first view, so that air is 1, tissue near 1.7, and the brightest line under 3."""
     count = len(cells)
     lefts = max(count - 1, 0) * np.arange(1, 2 * _SAMPLES, 2) // (2 * _SAMPLES)
     sample = cells[lefts]
     steps = np.abs(sample - cells[np.minimum(lefts + 1, count - 1)])
     # Padding is the same in every A-scan, and reaches the top or the bottom.
-    level = (steps == 0).sum(axis=0) > _SAMPLES // 2
-    padded = np.logical_and.accumulate(level) | np.logical_and.accumulate(level[::-1])[::-1]
+    padded = (steps == 0).sum(axis=0, dtype=np.uint8) > _SAMPLES // 2
+    if padded[0].any() or padded[-1].any():
+        padded = np.logical_and.accumulate(padded) | np.logical_and.accumulate(padded[::-1])[::-1]
+    else:
+        padded[:] = False
+    white, known = padded * np.float32(255), len(padded) - padded.sum(axis=0)
     # A saturated A-scan is brighter than the others all the way down.
-    excess = cells - (cells.min(axis=0) - padded * np.float32(255))
-    picture = cells - np.ascontiguousarray(excess.swapaxes(0, 1)).min(axis=0)[:, None]
-    air, tissue = _quantiles(picture[lefts], padded, (_AIR, _TISSUE))
-    (noise,) = _quantiles(steps, padded, (0.5,))
+    glare = np.full((count, cells.shape[2]), 1e9, np.float32)
+    _least_excess(cells, cells.min(axis=0) - white, glare)
+    air, tissue = _quantiles(sample - glare[lefts, None], white, known, (_AIR, _TISSUE))
+    (noise,) = _quantiles(steps, white, known, (0.5,))
     contrast = np.maximum(np.maximum(tissue - air, _LEAST_CONTRAST * noise), _FAINTEST_GREY)
-    picture -= air
-    picture *= ~padded / contrast
-    np.maximum(picture, np.float32(_DARKEST), out=picture)
-    picture += 2
-    # 1 + u / (1 + u / 2), which is the same for a window ten or a hundred times as bright.
-    np.divide(-4, picture, out=picture)
-    picture += 3
-    return picture
+    _rescale(cells, glare + air, ~padded / contrast, views)
 
 
-def _quantiles(sample: Map, padded: Mask, shares: tuple[float, ...]) -> Map:
-    ranked = np.maximum(sample, padded * np.float32(255)).reshape(-1, padded.shape[1]).T.copy()
+@ordered_kernel
+def _least_excess(cells: Map, floor: Map, least: Map) -> None:
+    for x in range(len(cells)):
+        for z in range(len(floor)):
+            for band in range(floor.shape[1]):
+                least[x, band] = min(least[x, band], cells[x, z, band] - floor[z, band])
+
+
+@ordered_kernel
+def _rescale(cells: Map, air: Map, gain: Map, views: Map) -> None:
+    for x in range(len(cells)):
+        for z in range(len(gain)):
+            for band in range(gain.shape[1]):
+                u = max((cells[x, z, band] - air[x, band]) * gain[z, band], np.float32(_DARKEST))
+                # 1 + u / (1 + u / 2) is the same for a window ten or a hundred times as bright.
+                level = np.float32(3) - np.float32(4) / (u + np.float32(2))
+                views[x, 0, uint(MARGIN + z), band] = level
+
+
+def _quantiles(sample: Map, white: Map, known: Indices, shares: tuple[float, ...]) -> Map:
+    """Padding is made `white`, and so is ranked after each band's `known` depths."""
+    ranked = np.maximum(sample, white).reshape(-1, len(known)).T.copy()
     ranked.sort()
-    ranks = np.multiply.outer(shares, np.maximum(len(sample) * (~padded).sum(axis=0) - 1, 0))
+    ranks = np.multiply.outer(shares, np.maximum(len(sample) * known - 1, 0))
     return ranked[np.arange(len(ranked)), ranks.astype(int)]

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsdist.oct.compiled import Indices, Levels, Map, Mask
+from fsdist.oct.compiled import Curve, Indices, Levels, Map, Mask, lean_kernel
+from fsdist.oct.layers.least_squares import fit_terms
 from fsdist.oct.layers.refining import line_edges
 from fsdist.oct.layers.scoring import MARGIN
 from fsdist.profile.scanner import VoxelSize
@@ -36,17 +37,29 @@ def fit_glass(sums: Levels, columns: Indices, path: Map, seen: Mask, voxel: Voxe
     centres = np.where(seen, top + half_width, 0)
     half_width[counts < _SEEN * len(columns)] = np.nan
 
-    powers = (np.arange(sums.shape[1]) / sums.shape[1] - 0.5)[:, None] ** np.arange(3)
-    terms, course = powers[columns, None], path
-    for tolerance_um in _TOLERANCES_UM:
-        off = (centres - course) * (voxel.z / tolerance_um)
-        weighted = terms * (seen / (1 + off * off) ** 2)[..., None]
-        normal = (weighted[..., None] * terms[:, :, None]).sum(axis=0) + 1e-9 * np.eye(3)
-        targets = (weighted * centres[..., None]).sum(axis=0)
-        a, b, c = np.linalg.solve(normal, targets[..., None]).T[0]
-        depth = a + b * powers[:, 1:2] + c * powers[:, 2:]
-        course = depth[columns]
-    return Glass(depth.astype(np.float32) + 0 * half_width, half_width)
+    powers = (np.arange(sums.shape[1]) / sums.shape[1] - 0.5) ** np.arange(3)[:, None]
+    points = np.array([centres.T, path.T, seen.T], float, order="C")
+    depth, work = np.empty(sums.shape[1::-1], np.float32), (np.empty(len(path)), np.empty((4, 3)))
+    _fit_parabolas(points, powers.take(columns, axis=1), powers[1], voxel.z, *work, depth)
+    return Glass(depth + 0 * half_width, half_width)
+
+
+@lean_kernel
+def _fit_parabolas(
+    points: Curve, terms: Curve, x: Curve, voxel_um: float, weights: Curve, work: Curve, depth: Map
+) -> None:
+    """`points` has each band's centres of the line, its first course, and where it is seen."""
+    for band in range(depth.shape[1]):
+        a = b = c = 0.0
+        for turn in range(len(_TOLERANCES_UM)):
+            for at in range(len(weights)):
+                course = a + b * terms[1, at] + c * terms[2, at] if turn else points[1, band, at]
+                off = (points[0, band, at] - course) * voxel_um / _TOLERANCES_UM[turn]
+                weights[at] = points[2, band, at] / ((1 + off * off) * (1 + off * off))
+            fit_terms(terms, weights, points[0, band], 1e-9, work)
+            a, b, c = work[3, 0], work[3, 1], work[3, 2]
+        for column in range(len(x)):
+            depth[column, band] = a + (b + c * x[column]) * x[column]
 
 
 def inside_tissue(views: Map, path: Map) -> Mask:
@@ -54,9 +67,11 @@ def inside_tissue(views: Map, path: Map) -> Mask:
 
     That is the dermis: the glass, and the skin on it, lie above the range.
     """
-    z = np.rint(path).astype(np.int64)[:, None] + (MARGIN + np.arange(-3, 5))[:, None]
-    around = np.take_along_axis(views[:, 0], z, axis=1)
-    above, line, under = around[:, 0], around[:, 2:6].max(axis=1), around[:, 5:].min(axis=1)
+    count, bands = path.shape
+    tops = np.arange(count)[:, None] * views[0].size + np.arange(bands)
+    at = tops + (np.rint(path).astype(np.int64) + MARGIN) * bands
+    around = views.take(at + bands * np.arange(-3, 5)[:, None, None])
+    above, line, under = around[0], around[2:6].max(axis=0), around[5:].min(axis=0)
     step = (line - under < _FALL * (line - above)) & (above > 1 + _LIT) & (path < _NEAR_TOP)
     return np.broadcast_to(step.mean(axis=0) > _CUT_OFF, step.shape)
 

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fsdist.errors import ScanError
-from fsdist.oct.compiled import Curve, Grey, Indices, Map, kernel, step
+from fsdist.oct.compiled import Curve, Grey, Indices, Map, lean_kernel, step, uint
+from fsdist.oct.prefetching import prefetch
 
 Voxels = NDArray[Any]
 
@@ -20,7 +21,7 @@ _SAMPLES = 1024  # about ten of them lie on the skin's surface
 _RUN = (0, 2, 4, 6)  # voxels that come from memory together, and have speckle of their own
 _STRAYS = 2  # distinct values at either end: padding, a mark for missing data, a hot voxel
 _LINEAR_RANGE = 8  # times the typical voxel; decibels stay under it, amplitudes go far beyond
-_WIDEST_RANGE = 2**20  # 60 dB of power
+_WIDEST_RANGE = 2**20  # 60 dB of power; nine of its logarithms still add up within 32 bits
 _HEADROOM = 1.25, 4  # linear and logarithmic, for the brightest voxels, which a sample misses
 _ONE = 0x3F800000  # the bits of a 32-bit 1.0
 
@@ -53,9 +54,12 @@ def grey_scales(groups: Voxels, intensity_range: tuple[float, float] | None) -> 
     if intensity_range or groups.dtype == np.uint8 or not groups.size:
         black, white = intensity_range or (0, 255)
         return np.tile(np.array([black, white, white], float), (len(groups), 1))
-    sample = groups.take(_spread(groups.shape[1]), axis=1).astype(np.float32)
+    places = _spread(groups.shape[1])
+    sample, scales = np.empty((len(groups), len(places)), np.float32), np.empty((len(groups), 3))
+    _take(readable(groups), places, sample)
     sample.sort()
-    return _scales(sample)
+    _scales(sample, scales)
+    return scales
 
 
 def to_grey(voxels: Voxels, scale: GreyScale) -> Grey:
@@ -76,7 +80,7 @@ def readable(voxels: Voxels) -> Voxels:
 
 
 def factors(scales: Curve) -> Map:
-    """Turn rows of black, knee and white into the numbers that `grey_of` takes."""
+    """Turn rows of black, knee and white into the numbers that `log_of` takes, and a gain."""
     black, knee, white = scales.T
     terms = np.empty((len(scales), 4), np.float32)
     terms[:, 0], terms[:, 1] = black, 1 / (knee - black)
@@ -86,13 +90,13 @@ def factors(scales: Curve) -> Map:
 
 
 @step
-def grey_of(value: float, black: float, slope: float, top: float, gain: float) -> np.floating:
+def log_of(value: float, black: float, slope: float, top: float) -> np.int32:
     """The bits of a float are its logarithm, joined by straight lines between powers of two."""
     one = np.float32(1)
     level = (np.float32(value) - black) * slope + one
     level = level if level > one else one
     bits = np.float32(level if level < top else top).view(np.int32)
-    return np.float32(np.int32(bits - _ONE)) * gain
+    return np.int32(bits - _ONE)
 
 
 @lru_cache
@@ -102,14 +106,23 @@ def _spread(count: int) -> Indices:
     return (starts.astype(np.int64)[:, None] + _RUN).ravel() % count
 
 
-@kernel
-def _scales(ranked: Map) -> Curve:
-    scales = np.empty((len(ranked), 3))
+@lean_kernel
+def _take(groups: Voxels, places: Indices, sample: Map) -> None:
+    for row in range(len(groups)):
+        onwards = np.intp(groups.ctypes.data) + (row + 1) * groups.strides[0]
+        for index in range(len(places)):
+            if index % len(_RUN) == 0:
+                prefetch(onwards + places[index] * groups.itemsize)
+            sample[row, index] = groups[row, uint(places[index])]
+
+
+@lean_kernel
+def _scales(ranked: Map, scales: Curve) -> None:
     for row in range(len(ranked)):
-        values, count, last = ranked[row], 0, -np.inf
-        for value in values:
-            if last < value < np.inf:
-                values[count], count, last = value, count + 1, value
+        values, count, last = ranked[row], 0, np.float32(-np.inf)
+        for index in range(len(values)):
+            value = values[uint(count)] = values[index]
+            count, last = count + ((last < value) & (value < np.inf)), value
         strays = min(_STRAYS, count // 8)
         black = np.float64(values[strays]) if count else 0.0
         span = values[count - 1 - strays] - black if count > 1 else 1 + abs(black)
@@ -120,11 +133,11 @@ def _scales(ranked: Map) -> Curve:
         else:
             span = typical = span * _HEADROOM[0]
         scales[row, 0], scales[row, 1], scales[row, 2] = black, black + typical, black + span
-    return scales
 
 
-@kernel
+@lean_kernel
 def _fill(values: Voxels, terms: Map, out: Grey) -> None:
     black, slope, top, gain = terms[0], terms[1], terms[2], terms[3]
     for index in range(len(values)):
-        out[index] = np.int32(grey_of(values[index], black, slope, top, gain) + np.float32(0.5))
+        grey = np.float32(log_of(values[index], black, slope, top)) * gain
+        out[index] = np.int32(grey + np.float32(0.5))

@@ -2,26 +2,33 @@
 
 import numpy as np
 
-from fsdist.oct.compiled import Map
+from fsdist.oct.compiled import Map, ordered_kernel, ordered_step
 
 
 def median_3x3(values: Map) -> Map:
     """Return the median of each neighbourhood of a map without NaN. Borders are mirrored."""
     if not values.size:
         return values
-    rows = np.concatenate([values[:1], values, values[-1:]])
-    rows = np.concatenate([rows[:, :1], rows, rows[:, -1:]], axis=1)
-    # In one long row, the neighbours are at fixed distances, and NumPy is at its fastest.
-    flat, width = np.append(rows, rows[0, :2]), rows.shape[1]
-    low, middle, high = _ranked(flat[: -2 * width], flat[width:-width], flat[2 * width :])
-    _, median, _ = _ranked(
-        np.maximum(np.maximum(low[:-2], low[1:-1]), low[2:]),
-        _ranked(middle[:-2], middle[1:-1], middle[2:])[1],
-        np.minimum(np.minimum(high[:-2], high[1:-1]), high[2:]),
-    )
-    return median.reshape(-1, width)[:, :-2].copy()
+    rows = np.empty((len(values) + 2, values.shape[1] + 2), values.dtype)
+    rows[1:-1, 1:-1], rows[0, 1:-1], rows[-1, 1:-1] = values, values[0], values[-1]
+    rows[:, 0], rows[:, -1] = rows[:, 1], rows[:, -2]
+    medians = np.empty_like(rows[2:])
+    _medians(rows.ravel(), rows.shape[1], medians.ravel()[:-2])
+    return medians[:, :-2].copy()
 
 
-def _ranked(a: Map, b: Map, c: Map) -> tuple[Map, Map, Map]:
-    low, high = np.minimum(a, b), np.maximum(a, b)
-    return np.minimum(low, c), np.maximum(low, np.minimum(high, c)), np.maximum(high, c)
+@ordered_kernel
+def _medians(flat: Map, width: int, medians: Map) -> None:
+    """In one long row, the neighbours are at fixed distances, and the loop vectorises."""
+    here, below = flat[width:], flat[2 * width :]
+    for at in range(len(medians)):
+        a, b, c = _ranked(flat[at], here[at], below[at])
+        d, e, f = _ranked(flat[at + 1], here[at + 1], below[at + 1])
+        g, h, i = _ranked(flat[at + 2], here[at + 2], below[at + 2])
+        medians[at] = _ranked(max(a, d, g), _ranked(b, e, h)[1], min(c, f, i))[1]
+
+
+@ordered_step
+def _ranked(a: float, b: float, c: float) -> tuple[float, float, float]:
+    low, high = min(a, b), max(a, b)
+    return min(low, c), max(low, min(high, c)), max(high, c)

@@ -7,12 +7,14 @@ start the units along the quadric's axes, and run Levenberg-Marquardt on means o
 Several layers are fitted at once, along a first axis, which costs NumPy little more than one.
 """
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from fsdist.oct.compiled import Curve, Map
+from fsdist.oct.compiled import Curve, Map, lean_kernel
+from fsdist.oct.layers.least_squares import fit_terms
 
 UNITS = 4
 PRUNING = (0.1, 0.07, 0.045, 0.025)  # d_max, as a share of their depth of 2.5 mm
@@ -21,6 +23,7 @@ _SAMPLES = 33  # along each side, for the quadric
 _BLOCKS = 11  # along each side, for the network: seven for each of its 17 weights
 _STEPS = 5  # the first three often overshoot; by the fifth the error is a fraction of a voxel
 _DAMPING = 1e-7  # just enough to solve for weights that the points leave open
+_RIDGE = 1e-6  # the same for the quadric
 _WIDTH = 0.9  # of the first units; broad ones leave the ridges alone
 _INFLECTION = 0.5**0.5  # of a bell, where it is most like a slope
 
@@ -30,7 +33,7 @@ class _Tile(NamedTuple):
 
     terms: Map  # (6, point): x, y, 1, xx, xy and yy
     sample: np.ndarray
-    products: Curve  # (sampled point, 36)
+    sampled_terms: Curve
     into_rows: Map  # matrices that sum over blocks
     into_columns: Map
 
@@ -51,14 +54,13 @@ def fit_network(points: Map, unit: float) -> Map:
     sums = np.stack([kept * tile.terms[0], kept * tile.terms[1], kept, kept * off], axis=1)
     blocks = (tile.into_rows @ sums.reshape(-1, 4, *shape) @ tile.into_columns).astype(float)
     blocks = blocks.reshape(len(z), 4, -1)
-    counts = blocks[:, 2:3].copy()
-    blocks /= np.maximum(counts, 1)
-    places = blocks[:, :3]
-    depths = blocks[:, 3:] + quadric[:, None] @ _terms(blocks[:, 0], blocks[:, 1]).swapaxes(0, 1)
-
-    weights = _descend(_start_along_axes(quadric), places, depths, counts / z.shape[1])
-    weights[counts.sum(axis=(1, 2)) < _FEWEST_POINTS] = np.nan
-    surface, _, _ = _forward(weights.astype(np.float32), tile.terms[:3])
+    weights, size = _start_along_axes(quadric), 4 * UNITS + 1
+    work = np.ones((size + 2, blocks.shape[2])), np.empty(size), np.empty((size + 1, size))
+    _descend(blocks, quadric, z.shape[1], *work, weights)
+    weights = weights.astype(np.float32)
+    bells = weights[:, :12].reshape(-1, UNITS, 3) @ tile.terms[:3]
+    np.exp(-bells * bells, out=bells)
+    surface = weights[:, None, 12:16] @ bells + weights[:, None, 16:]
     return (np.float32(unit) * surface).reshape(points.shape)
 
 
@@ -84,28 +86,40 @@ def _tile(rows: int, columns: int) -> _Tile:
     y, x = np.indices((rows, columns)).reshape(2, -1)
     terms = _terms((x + 0.5) / columns - 0.5, (y + 0.5) / rows - 0.5)
     sample = np.flatnonzero((y % max(1, rows // _SAMPLES) + x % max(1, columns // _SAMPLES)) == 0)
-    products = (terms[:, None, sample] * terms[:, sample]).reshape(36, -1).T
     into_rows, into_columns = (
         (np.arange(size) * _BLOCKS // size == np.arange(_BLOCKS)[:, None]).astype(np.float32)
         for size in (rows, columns)
     )
-    return _Tile(terms.astype(np.float32), sample, products, into_rows, into_columns.T)
+    sampled = terms.take(sample, axis=1)
+    return _Tile(terms.astype(np.float32), sample, sampled, into_rows, into_columns.T)
 
 
 def _prune(points: Map, tile: _Tile) -> tuple[Curve, Map]:
     """Fit a quadric to ever fewer outliers, and return it with the last d_max."""
-    z = points[:, tile.sample].astype(float)
-    terms, ridge = tile.terms[:, tile.sample].astype(float), 1e-6 * np.eye(6)
-    quadric, reach = np.zeros((len(z), 6)), np.full((len(z), 1), 100.0)
-    for d_max in PRUNING:
-        off = np.abs(z - quadric @ terms)
-        kept = (off <= reach).astype(float)
-        normal = (kept @ tile.products).reshape(-1, 6, 6) + ridge
-        quadric = np.linalg.solve(normal, ((kept * z) @ terms.T)[..., None])[..., 0]
-        # A scan that is all outliers keeps its nearer points.
-        usual = (kept * off).sum(axis=1, keepdims=True) / normal[:, 2, 2:3]
-        reach = np.maximum(d_max, 1.5 * usual * (d_max != PRUNING[0]))
-    return quadric, reach.astype(np.float32)
+    z = points.take(tile.sample, axis=1).astype(float)
+    quadric, reach = np.zeros((len(z), 6)), np.full(len(z), 100, np.float32)
+    _fit_nearer(z, tile.sampled_terms, np.empty(z.shape[1]), np.empty((7, 6)), quadric, reach)
+    return quadric, reach[:, None]
+
+
+@lean_kernel
+def _fit_nearer(
+    z: Curve, terms: Curve, kept: Curve, work: Curve, quadric: Curve, reach: Map
+) -> None:
+    for layer in range(len(z)):
+        for turn in range(len(PRUNING)):
+            total, count = 0.0, _RIDGE
+            for point in range(len(kept)):
+                off = z[layer, point]
+                for term in range(6):
+                    off -= quadric[layer, term] * terms[term, point]
+                near = kept[point] = 1.0 if abs(off) <= reach[layer] else 0.0
+                total, count = total + near * abs(off), count + near
+            fit_terms(terms, kept, z[layer], _RIDGE, work)
+            for term in range(6):
+                quadric[layer, term] = work[6, term]
+            # A scan that is all outliers keeps its nearer points.
+            reach[layer] = max(PRUNING[turn], 1.5 * total / count if turn else 0.0)
 
 
 def _start_along_axes(quadric: Curve) -> Curve:
@@ -121,31 +135,42 @@ def _start_along_axes(quadric: Curve) -> Curve:
     return weights
 
 
-def _forward(weights: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Return the output (layer, 1, point), and each unit's input and output."""
-    sums = weights[:, :12].reshape(-1, UNITS, 3) @ places
-    bells = np.exp(-sums * sums)
-    return weights[:, None, 12:16] @ bells + weights[:, None, 16:], sums, bells
+@lean_kernel
+def _descend(
+    blocks: Curve, quadric: Curve, area: int, rows: Curve, now: Curve, work: Curve, best: Curve
+) -> None:
+    """Keep the best weights met. A step that makes things worse is followed by shorter ones.
 
-
-def _descend(weights: Curve, places: Curve, depths: Curve, shares: Curve) -> Curve:
-    """Return the best weights met. A step that makes things worse is followed by shorter ones."""
-    slopes = np.ones((len(weights), weights.shape[1], places.shape[2]))
-    best, least = weights, np.full((len(weights), 1), np.inf)
-    damping, identity = np.full((len(weights), 1), _DAMPING), np.eye(weights.shape[1])
-    for step in range(_STEPS + 1):
-        output, sums, slopes[:, 12:16] = _forward(weights, places)
-        left = depths - output
-        error = (shares * left * left).sum(axis=2)
-        best, damping = (
-            np.where(error < least, weights, best),
-            np.where(error < least, damping, 30 * damping),
-        )
-        least = np.minimum(error, least)
-        if step < _STEPS:
-            flanks = -2 * weights[:, 12:16, None] * sums * slopes[:, 12:16]
-            slopes[:, :12] = (flanks[:, :, None] * places[:, None]).reshape(len(weights), 12, -1)
-            weighted = slopes * shares
-            normal = weighted @ slopes.swapaxes(1, 2) + damping[..., None] * identity
-            weights = weights + np.linalg.solve(normal, weighted @ left.swapaxes(1, 2))[..., 0]
-    return best
+    `blocks` has sums of x, y, 1 and the distance from the quadric. `rows` starts as ones.
+    """
+    size = len(now)
+    slopes, shares, left = rows[:size], rows[size], rows[size + 1]
+    for layer in range(len(best)):
+        least, damping, sums, q = np.inf, _DAMPING, blocks[layer], quadric[layer]
+        for step in range(_STEPS + 1):
+            for i in range(size):
+                now[i] = now[i] + work[size, i] if step else best[layer, i]
+            error = points = 0.0
+            for at in range(len(left)):
+                count = sums[2, at]
+                part = 1 / max(count, 1.0)
+                x, y = sums[0, at] * part, sums[1, at] * part
+                off = sums[3, at] * part + q[2] - now[size - 1]
+                off += x * (q[0] + q[3] * x + q[4] * y) + y * (q[1] + q[5] * y)
+                for unit in range(UNITS):
+                    i, height = 3 * unit, now[3 * UNITS + unit]
+                    along = now[i] * x + now[i + 1] * y + now[i + 2]
+                    bell = slopes[3 * UNITS + unit, at] = math.exp(-along * along)
+                    flank = slopes[i + 2, at] = -2 * height * along * bell
+                    slopes[i, at], slopes[i + 1, at] = flank * x, flank * y
+                    off -= height * bell
+                left[at], shares[at] = off, count / area
+                error, points = error + count * off * off, points + count
+            if error < least:
+                least = error
+                for i in range(size):
+                    best[layer, i] = now[i] if points >= _FEWEST_POINTS else np.nan
+            else:
+                damping *= 30
+            if step < _STEPS:
+                fit_terms(slopes, shares, left, damping, work)

@@ -28,8 +28,11 @@ _PULL = 0.15  # more of it is asked for a whole reach above the path, and less s
 def fixed_lines(least: Levels, voxel: VoxelSize) -> Levels:
     """Return the height of the thin lines in each band's least level at each depth."""
     apart, lines = max(1, round(_FIXED_LINE_UM / voxel.z)), np.zeros_like(least)
-    around = np.maximum(least[:, : -2 * apart], least[:, 2 * apart :])
-    lines[:, apart:-apart] = np.maximum(least[:, apart:-apart] - around, 0)
+    # As one long row, and with no lone number to compare with, NumPy is at its fastest.
+    flat, inner = least.ravel(), lines.ravel()[apart:-apart]
+    around = np.maximum(flat[: -2 * apart], flat[2 * apart :])
+    np.subtract(np.maximum(flat[apart:-apart], around), around, out=inner)
+    lines[:, :apart] = lines[:, -apart:] = 0
     return lines
 
 
@@ -48,7 +51,7 @@ def line_edges(
     given by its depth and half width, are dimmed first. A path for some `columns` is a glass's.
     """
     reach, blur = max(2, round(_REACH_UM / voxel.z)), round(_BLUR_UM / voxel.z)
-    dimmed = np.zeros(sums.shape[::2]) if lines is None else np.float32(_DIMMING) * lines
+    dimmed = np.zeros(sums.shape[::2], np.int16) if lines is None else np.float32(_DIMMING) * lines
     stiffness = _STIFFNESS / reach**2
     levels = _windows(sums, dimmed.astype(np.int16), columns, path, 0 * path, reach + blur)
     levels = levels[: 2 * reach + 1] + levels[blur:][: 2 * reach + 1] + levels[2 * blur :]

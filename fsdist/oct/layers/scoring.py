@@ -16,10 +16,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fsdist.oct.compiled import Indices, Map, ordered_kernel, ordered_step, uint
+from fsdist.oct.vectors import LANES, larger, load, spread, store
 
 MARGIN = 4  # cells of zeros above and below each view; no stage reads further
 RECALL = 2  # cells between a unit and the nearest that it remembers, which leaves out its own line
-BLOCK = 4  # inputs and units are taken so many at a time, which is what the registers hold
+BLOCK = 4  # units are taken so many at a time, which is what the registers hold
 
 
 class Network(NamedTuple):
@@ -55,82 +56,94 @@ def score_cells(views: Map, network: Network, outputs: int) -> Map:
     """Turn views with axes (x, view, z, band) and margins into log-odds, (output, x, z, band)."""
     count, _, depth, bands = views.shape
     odds = np.empty((outputs, count, depth - 2 * MARGIN, bands), np.float32)
-    units = np.zeros((2, max(network.sizes) * depth * bands), np.float32)
-    _score(views.reshape(count, -1), *network, bands, units, odds.reshape(outputs, count, -1))
+    # Each unit's cells begin on a vector, and the last vector may run past their end.
+    top, cells = (-(-size * bands // LANES) * LANES for size in (MARGIN, odds.shape[2]))
+    row, widest = cells + top + LANES, max(network.sizes)
+    units = np.zeros(2 * widest * row + top + LANES, np.float32)
+    units = units[-units.ctypes.data // units.itemsize % LANES :]
+    starts = top + network.reads @ np.array([row, bands])
+    starts[::2] += widest * row  # the stages write to the two halves in turn
+    beyond = np.where(np.arange(bands + LANES) < bands, np.float32(0), np.float32(1e30))
+    _score(
+        views.reshape(count, views.shape[1], -1), starts, network.sizes, *network[2:], beyond,
+        top, row, units, odds.reshape(outputs, count, -1),
+    )  # fmt: skip
     return odds
 
 
 @ordered_kernel
 def _score(
     views: Map,
+    starts: Indices,
     sizes: Indices,
-    reads: Indices,
     weights: Map,
     biases: Map,
     fading: Map,
-    bands: int,
+    beyond: Map,
+    top: int,
+    row: int,
     units: Map,
     odds: Map,
 ) -> None:
-    cells = odds.shape[2]
-    top, row = MARGIN * bands, cells + 2 * MARGIN * bands
+    cells, bands, half = odds.shape[2], len(beyond) - LANES, weights.shape[1] * row
     for x in range(len(views)):
-        source = views[x]
+        for view in range(views.shape[1]):
+            into, out_of = units[half + top + view * row :], views[x, view, MARGIN * bands :]
+            for cell in range(cells):
+                into[cell] = max(out_of[cell], np.float32(0))
         for stage in range(len(weights)):
-            target = units[stage % 2]
-            for unit in range(0, sizes[stage + 1], BLOCK):
-                for first in range(0, sizes[stage], BLOCK):
-                    _add_block(
-                        source, reads[stage], weights[stage], biases[stage], first,
-                        target, unit, row, bands,
-                    )  # fmt: skip
-            for unit in range(sizes[stage + 1]):
-                loss = abs(fading[stage, unit])
-                toward = bands if fading[stage, unit] > 0 else -bands
-                at = unit * row + (top if toward > 0 else top + cells - bands)
-                for _ in range(cells // bands - 1 if loss else 0):
-                    here, there = target[at + toward :], target[at:]
-                    for band in range(bands):
-                        here[band] = max(here[band], there[band] - loss)
-                    at += toward
-            source = target
+            first, count = top + stage % 2 * half, sizes[stage + 1]
+            floor = 0 if stage + 1 < len(weights) else -1e30
+            reads = starts[stage, : sizes[stage]]
+            _weigh(units, reads, weights[stage], biases[stage, :count], floor, first, row, cells)
+            for unit in range(count):
+                store(units, first + unit * row + cells, spread(0))  # the margin is cleared again
+                if fading[stage, unit]:
+                    _remember(units, first + unit * row, cells, fading[stage, unit], beyond)
         for output in range(len(odds)):
             for cell in range(cells):
-                odds[output, x, cell] = source[uint(output * row + top + cell)]
+                odds[output, x, cell] = units[uint(first + output * row + cell)]
 
 
 @ordered_step
-def _add_block(
-    source: Map,
-    reads: Indices,
+def _weigh(
+    units: Map,
+    starts: Indices,
     weights: Map,
     biases: Map,
+    floor: float,
     first: int,
-    target: Map,
-    unit: int,
     row: int,
-    bands: int,
+    cells: int,
 ) -> None:
-    """Add four inputs to four units, in every cell. The first inputs start from the biases."""
-    top, zero = MARGIN * bands, np.float32(0)
-    i, j, k, m = first, first + 1, first + 2, first + 3
-    from_a = source[top + reads[i, 0] * row + reads[i, 1] * bands :]
-    from_b = source[top + reads[j, 0] * row + reads[j, 1] * bands :]
-    from_c = source[top + reads[k, 0] * row + reads[k, 1] * bands :]
-    from_d = source[top + reads[m, 0] * row + reads[m, 1] * bands :]
-    p, q, r, s = unit, unit + 1, unit + 2, unit + 3
-    pa, pb, pc, pd = weights[p, i], weights[p, j], weights[p, k], weights[p, m]
-    qa, qb, qc, qd = weights[q, i], weights[q, j], weights[q, k], weights[q, m]
-    ra, rb, rc, rd = weights[r, i], weights[r, j], weights[r, k], weights[r, m]
-    sa, sb, sc, sd = weights[s, i], weights[s, j], weights[s, k], weights[s, m]
-    kept, fresh = np.float32(first > 0), np.float32(first == 0)
-    p0, q0, r0, s0 = fresh * biases[p], fresh * biases[q], fresh * biases[r], fresh * biases[s]
-    to_p, to_q = target[top + p * row :], target[top + q * row :]
-    to_r, to_s = target[top + r * row :], target[top + s * row :]
-    for z in range(row - 2 * top):
-        a, b = max(from_a[z], zero), max(from_b[z], zero)
-        c, d = max(from_c[z], zero), max(from_d[z], zero)
-        to_p[z] = to_p[z] * kept + p0 + pa * a + pb * b + pc * c + pd * d
-        to_q[z] = to_q[z] * kept + q0 + qa * a + qb * b + qc * c + qd * d
-        to_r[z] = to_r[z] * kept + r0 + ra * a + rb * b + rc * c + rd * d
-        to_s[z] = to_s[z] * kept + s0 + sa * a + sb * b + sc * c + sd * d
+    """Write a stage's units from `first` on. Its inputs begin at `starts`."""
+    least = spread(floor)
+    for cell in range(0, cells, LANES):
+        for block in range(len(biases) // BLOCK):
+            unit = BLOCK * block
+            a, b, c, d = uint(unit), uint(unit + 1), uint(unit + 2), uint(unit + 3)
+            p, q, r, s = spread(biases[a]), spread(biases[b]), spread(biases[c]), spread(biases[d])
+            for index in range(len(starts)):
+                value = load(units, starts[index] + cell)
+                p = p + value * spread(weights[a, index])
+                q = q + value * spread(weights[b, index])
+                r = r + value * spread(weights[c, index])
+                s = s + value * spread(weights[d, index])
+            at = first + unit * row + cell
+            store(units, at, larger(p, least))
+            store(units, at + row, larger(q, least))
+            store(units, at + 2 * row, larger(r, least))
+            store(units, at + 3 * row, larger(s, least))
+
+
+@ordered_step
+def _remember(units: Map, first: int, cells: int, fading: float, beyond: Map) -> None:
+    """Carry a unit's response along z. Lanes `beyond` the last band lose all of it at once."""
+    bands = len(beyond) - LANES
+    start, toward = (first, bands) if fading > 0 else (first + cells - bands, -bands)
+    for band in range(0, bands, LANES):
+        loss, kept = spread(abs(fading)) + load(beyond, band), spread(0)
+        for z in range(cells // bands):
+            at = start + band + z * toward
+            kept = larger(kept - loss, load(units, at))
+            store(units, at, kept)
