@@ -13,7 +13,7 @@ from benchmarks.commands import command, scratch
 from benchmarks.measuring import Figure, real_data
 from fsdist.prints.matching.findings import FINDINGS
 from fsdist.runtime.summary import Progress
-from fsdist.store.table import read_table
+from fsdist.store.views.table import read_table
 from testbed.fvc import fvc_prints
 from testbed.planted_prints import Print, simulated_prints, with_faults, write_database
 

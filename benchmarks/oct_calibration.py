@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import fsdist
 from benchmarks.measuring import Figure, least_seconds
-from fsdist.analysis.calibration import FOLDS, calibrate_table
+from fsdist.analysis.calibration.thresholds import FOLDS, calibrate_table
 from fsdist.analysis.studies.volumes import LEVELS, detection_curves, shake_layers
 from fsdist.oct.quality.verdict import EVIDENCE
 from fsdist.profile.scanner import BUILT_IN

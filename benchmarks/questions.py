@@ -14,8 +14,8 @@ import pandas as pd
 import fsdist
 from benchmarks.measuring import Figure, least_seconds
 from fsdist.simulate.oct.volume import simulate_volume
-from fsdist.store.contents import INGEST, SCREEN, Contents
 from fsdist.store.folder import Store
+from fsdist.store.views.contents import INGEST, SCREEN, Contents
 
 ROWS = 100_000
 SUMMARY = "SELECT defect, count(*), median(quality) FROM scans GROUP BY ALL"

@@ -9,7 +9,7 @@ from pathlib import Path
 import fsdist
 from benchmarks.commands import command, python, ratio, scratch
 from benchmarks.measuring import Figure, least_seconds
-from fsdist.store.table import read_table
+from fsdist.store.views.table import read_table
 from testbed.browsers import chromium
 from testbed.report_pages import enlarge
 

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from typing import NamedTuple, Unpack
 
 from fsdist.errors import FsdistError
-from fsdist.jobs.detection import detect
-from fsdist.jobs.extraction import extract
+from fsdist.jobs.extraction.volumes import extract
 from fsdist.jobs.features import features
 from fsdist.jobs.ingest.prints import ingest_prints
 from fsdist.jobs.ingest.volumes import ingest_oct
+from fsdist.jobs.liveness.detection import detect
+from fsdist.jobs.liveness.training import train
 from fsdist.jobs.screening import screen
-from fsdist.jobs.training import train
 from fsdist.jobs.warming import compiling_kernels
 from fsdist.locations import Location, absolute, filesystem, write_file
 from fsdist.reports.report import report

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 import fsdist
-from fsdist.store.contents import INGEST, Contents
 from fsdist.store.folder import Store
+from fsdist.store.views.contents import INGEST, Contents
 from fsdist.variables.defects import DEFECTS
 
 SITES = ("St Mary", "St", "north", "O'Neill ward", "Zürich")

@@ -6,7 +6,7 @@ from PIL import Image
 
 import fsdist
 from fsdist.profile.scanner import BUILT_IN
-from fsdist.store.table import read_table
+from fsdist.store.views.table import read_table
 
 SCANNER = "oct-finger"
 SHAPE = (120, 120, 256)

@@ -12,7 +12,7 @@ from natsort import natsorted
 from fsdist.analysis.det_plot import format_of, write_det_plot
 from fsdist.analysis.scores import Score, liveness_columns, score_of
 from fsdist.errors import FsdistError
-from fsdist.jobs.materials import select_with_live
+from fsdist.jobs.liveness.materials import select_with_live
 from fsdist.liveness.comparison import paired_test
 from fsdist.liveness.folds import groups_of
 from fsdist.liveness.rates import (
@@ -29,7 +29,7 @@ from fsdist.liveness.touches import touches_of
 from fsdist.liveness.training.training_set import LABELS, overlap_of, sensors_of
 from fsdist.locations import Location
 from fsdist.names import is_among
-from fsdist.store.table import read_table
+from fsdist.store.views.table import read_table
 
 __all__ = ["Comparison", "Evaluation", "evaluate", "evaluate_table", "liveness_columns"]
 

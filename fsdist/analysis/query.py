@@ -6,11 +6,11 @@ import pyarrow as pa
 
 from fsdist.errors import FsdistError
 from fsdist.locations import Location
-from fsdist.store.contents import Contents
 from fsdist.store.folder import Store
-from fsdist.store.selection import database, require_like_with_like
-from fsdist.store.spooling import spooled
-from fsdist.store.table import table_of
+from fsdist.store.views.contents import Contents
+from fsdist.store.views.selection import database, require_like_with_like
+from fsdist.store.views.spooling import spooled
+from fsdist.store.views.table import table_of
 
 _MAY_BE_MISSING = {pa.int32(): pd.Int32Dtype(), pa.int64(): pd.Int64Dtype()}
 _MAY_BE_MISSING |= {pa.bool_(): pd.BooleanDtype()}

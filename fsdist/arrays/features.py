@@ -12,9 +12,9 @@ from fsdist.arrays.maps import places_of, stacked
 from fsdist.arrays.scans import chosen_scans
 from fsdist.errors import FsdistError
 from fsdist.locations import Location
-from fsdist.store.contents import Contents
 from fsdist.store.folder import Store
-from fsdist.store.table import as_array, table_of
+from fsdist.store.views.contents import Contents
+from fsdist.store.views.table import as_array, table_of
 from fsdist.variables import attributes
 from fsdist.variables.extraction import FAKE_SIGNS
 from fsdist.variables.prints import PAPER_FEATURES

@@ -9,8 +9,8 @@ from fsdist.arrays.scans import volume_in
 from fsdist.errors import ScanError
 from fsdist.locations import Location
 from fsdist.measure import BAND
-from fsdist.store.contents import SCREEN, Contents
 from fsdist.store.folder import Store
+from fsdist.store.views.contents import SCREEN, Contents
 
 _ABOVE = 8  # voxels kept over the outer layer, so that all of its bright band shows
 

@@ -8,7 +8,7 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from fsdist.store.read_ahead import READ_BYTES
+from fsdist.store.arrays.read_ahead import READ_BYTES
 
 
 def lazy_rows(

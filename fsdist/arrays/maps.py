@@ -8,10 +8,10 @@ import xarray as xr
 
 from fsdist.arrays.lazy import lazy_rows, padded
 from fsdist.measure import BAND
-from fsdist.store.contents import Contents
+from fsdist.store.arrays.packs import PLACE_COLUMNS, Packed, read_packed
+from fsdist.store.arrays.scans import each_row, packed_in
 from fsdist.store.folder import Store
-from fsdist.store.packs import PLACE_COLUMNS, Packed, read_packed
-from fsdist.store.scans import each_row, packed_in
+from fsdist.store.views.contents import Contents
 from fsdist.variables import DERIVED, built_in_maps, with_derived
 
 

@@ -5,9 +5,9 @@ import xarray as xr
 
 import fsdist
 from fsdist.locations import Location
-from fsdist.store.contents import Contents
 from fsdist.store.folder import Store
-from fsdist.store.table import as_array, table_of
+from fsdist.store.views.contents import Contents
+from fsdist.store.views.table import as_array, table_of
 
 
 def open_results(store: Location | Store, *, maps: bool = False) -> xr.Dataset:

@@ -11,13 +11,13 @@ from fsdist.errors import FsdistError, ScanError
 from fsdist.locations import Location
 from fsdist.names import spellings
 from fsdist.runtime.reading import read_each, read_rows
-from fsdist.store.contents import INGEST, REMOVALS, Contents
+from fsdist.store.arrays.scans import Scan, stored_scans
+from fsdist.store.arrays.shards import Shard
+from fsdist.store.arrays.volumes import slab_rows
 from fsdist.store.folder import Store
 from fsdist.store.scanners import SCANNER_FILE
-from fsdist.store.scans import Scan, stored_scans
-from fsdist.store.shards import Shard
-from fsdist.store.table import as_array
-from fsdist.store.volumes import slab_rows
+from fsdist.store.views.contents import INGEST, REMOVALS, Contents
+from fsdist.store.views.table import as_array
 from fsdist.variables import attributes
 
 _UM_AN_INCH = 25_400
@@ -100,7 +100,7 @@ def open_prints(store: Location, where: str | None = None) -> xr.DataArray:
 def chosen_scans(contents: Contents, where: str | None) -> pd.Index:
     if where is None:
         return contents.ingested.index
-    from fsdist.store.selection import matching
+    from fsdist.store.views.selection import matching
 
     return matching(contents, where)
 

@@ -13,9 +13,6 @@ from fsdist.cli import (
     inspection,
     liveness,
     matching,
-    matching_study,
-    oct_study,
-    print_study,
     questions,
     reports,
     screening,
@@ -24,6 +21,9 @@ from fsdist.cli import (
     stores,
 )
 from fsdist.cli.output import complain
+from fsdist.cli.studies import matching as matching_study
+from fsdist.cli.studies import prints as print_study
+from fsdist.cli.studies import volumes as oct_study
 from fsdist.kernel_cache import announce_compiling
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000  # at Python's default, collecting slows every import

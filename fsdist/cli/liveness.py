@@ -15,7 +15,7 @@ from fsdist.errors import FsdistError
 
 if TYPE_CHECKING:
     from fsdist.analysis.evaluation import Comparison
-    from fsdist.jobs.training import Training
+    from fsdist.jobs.liveness.training import Training
     from fsdist.liveness.intervals import Rate
     from fsdist.liveness.rates import Rates
 

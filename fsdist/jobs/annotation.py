@@ -9,8 +9,8 @@ from fsdist.locations import Location, absolute
 from fsdist.readers.tables.metadata import match_metadata, read_table
 from fsdist.runtime.runs import Run
 from fsdist.runtime.summary import PASSED_OVER, Summary
-from fsdist.store.contents import METADATA, Contents
 from fsdist.store.folder import Store
+from fsdist.store.views.contents import METADATA, Contents
 from fsdist.variables import CLASH_PREFIX, RESERVED
 
 

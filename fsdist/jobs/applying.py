@@ -15,8 +15,8 @@ from fsdist.runtime.measuring import measure_scans
 from fsdist.runtime.runs import Run, RunOptions, takes_run_options
 from fsdist.runtime.summary import Summary
 from fsdist.runtime.user_code import UserCode
-from fsdist.store.contents import INGEST, METADATA, NAMING, REMOVALS, VERIFY, Contents
 from fsdist.store.folder import Store
+from fsdist.store.views.contents import INGEST, METADATA, NAMING, REMOVALS, VERIFY, Contents
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,63}")  # fit for SQL, netCDF and any file system
 _JOBS = {INGEST, METADATA, NAMING, REMOVALS, VERIFY, *BUILT_IN, "texture", "network", "audit"}

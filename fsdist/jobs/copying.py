@@ -15,18 +15,18 @@ from fsdist.runtime.reading import Reading, read_each
 from fsdist.runtime.runs import Run, RunOptions, takes_run_options
 from fsdist.runtime.summary import Summary
 from fsdist.runtime.tasks import attempt, task
-from fsdist.store.contents import INGEST, METADATA, NAMING, REMOVALS, VERIFY, Contents
+from fsdist.store.arrays.packs import PACK_BYTES, PLACE_COLUMNS, Row, pack_arrays, stack_prints
+from fsdist.store.arrays.scans import Scan, in_stored_order, read_arrays, stored_scans
+from fsdist.store.arrays.shards import Shard
+from fsdist.store.arrays.volumes import plan_volume, volume_row, write_volume
 from fsdist.store.digests import scan_key
 from fsdist.store.documents import read_document, write_document
 from fsdist.store.folder import Store
-from fsdist.store.packs import PACK_BYTES, PLACE_COLUMNS, Row, pack_arrays, stack_prints
-from fsdist.store.records import as_rows
+from fsdist.store.records.rows import as_rows
+from fsdist.store.records.steps import step_files
 from fsdist.store.removal import erase_for_now, mark_removed
 from fsdist.store.scanners import SCANNER_FILE
-from fsdist.store.scans import Scan, in_stored_order, read_arrays, stored_scans
-from fsdist.store.shards import Shard
-from fsdist.store.steps import step_files
-from fsdist.store.volumes import plan_volume, volume_row, write_volume
+from fsdist.store.views.contents import INGEST, METADATA, NAMING, REMOVALS, VERIFY, Contents
 
 _ORIGIN_FILE = "copied-from.json"
 _PLACES = [*PLACE_COLUMNS, "_volume", "_chunk_rows", "_file", "_layout", "_opening"]

@@ -45,6 +45,6 @@ def features(
             return measure_scans(run, opened, FEATURES, scans)
         if method not in ("texture", "deep"):
             raise FsdistError(f"There is no method {method}. Choose from: paper, texture, deep.")
-        from fsdist.jobs.descriptors import compute_features  # with scikit-learn
+        from fsdist.jobs.liveness.descriptors import compute_features  # with scikit-learn
 
         return compute_features(run, opened, "deep" if method == "deep" else "texture", scans)

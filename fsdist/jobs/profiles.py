@@ -4,12 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 from fsdist.profile.scanner import Scanner
 from fsdist.runtime.runs import Run
+from fsdist.store.arrays.scans import Scan, stored_scans
+from fsdist.store.arrays.shards import Shard
+from fsdist.store.arrays.volumes import describe_volume
 from fsdist.store.documents import write_document
 from fsdist.store.folder import FILES_AT_ONCE, Store
 from fsdist.store.scanners import SCANNER_FILE, ProfileLost, document_of
-from fsdist.store.scans import Scan, stored_scans
-from fsdist.store.shards import Shard
-from fsdist.store.volumes import describe_volume
 
 LOST = {"optics": ""}  # with which no result is current
 

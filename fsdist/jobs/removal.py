@@ -11,13 +11,13 @@ from fsdist.names import spellings
 from fsdist.runtime.reading import read_each
 from fsdist.runtime.runs import Run
 from fsdist.runtime.summary import Summary
-from fsdist.store.contents import Contents
+from fsdist.store.arrays.scans import stored_scans
 from fsdist.store.digests import scan_key
 from fsdist.store.folder import Store
+from fsdist.store.records.runs import record_run
 from fsdist.store.removal import erase_marked, has_remains, mark_removed
-from fsdist.store.runs import record_run
-from fsdist.store.scans import stored_scans
-from fsdist.store.selection import select
+from fsdist.store.views.contents import Contents
+from fsdist.store.views.selection import select
 
 _WHAT_REMAINS = (
     "Not touched: the source files, exports, reports, stores of extracted prints (remove the scans "

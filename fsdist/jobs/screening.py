@@ -16,11 +16,11 @@ from fsdist.runtime.measuring import measure_scans
 from fsdist.runtime.recording import settings_of
 from fsdist.runtime.runs import Run, RunOptions, takes_run_options
 from fsdist.runtime.summary import Summary
-from fsdist.store.contents import Contents
 from fsdist.store.folder import Store
-from fsdist.store.records import values_of
+from fsdist.store.records.rows import values_of
 from fsdist.store.scanners import DEFAULT_OPTICS, layout_of, thresholds_of
-from fsdist.store.table import shape_text, table_of
+from fsdist.store.views.contents import Contents
+from fsdist.store.views.table import shape_text, table_of
 from fsdist.variables.defects import DEFECTS, SETUP_DEFECTS
 
 

@@ -9,11 +9,11 @@ import pandas as pd
 import fsdist
 from fsdist.locations import Location
 from fsdist.measure import BUILT_IN, find_measure
-from fsdist.store.contents import INGEST, VERIFY, Contents
 from fsdist.store.digests import digest_of
 from fsdist.store.folder import Store
-from fsdist.store.runs import read_runs
-from fsdist.store.table import table_of
+from fsdist.store.records.runs import read_runs
+from fsdist.store.views.contents import INGEST, VERIFY, Contents
+from fsdist.store.views.table import table_of
 
 
 @dataclass(frozen=True)

@@ -14,14 +14,14 @@ from fsdist.runtime.recording import record_digests, record_rows
 from fsdist.runtime.runs import Run, RunOptions, takes_run_options
 from fsdist.runtime.summary import Summary
 from fsdist.runtime.tasks import attempt, task
+from fsdist.store.arrays.packs import Packed, Row
+from fsdist.store.arrays.scans import Scan, Source, each_row, in_stored_order, stored_scans
+from fsdist.store.arrays.shards import Shard, check_document, read_chunk
+from fsdist.store.arrays.volumes import SLAB_BYTES
 from fsdist.store.checking import Fault, bookkeeping_faults, open_to_check
-from fsdist.store.contents import VERIFY, Contents
 from fsdist.store.folder import Store
-from fsdist.store.packs import Packed, Row
 from fsdist.store.removal import erase_marked, has_remains
-from fsdist.store.scans import Scan, Source, each_row, in_stored_order, stored_scans
-from fsdist.store.shards import Shard, check_document, read_chunk
-from fsdist.store.volumes import SLAB_BYTES
+from fsdist.store.views.contents import VERIFY, Contents
 
 _BATCH_SCANS, _BATCH_BYTES = 4096, 2**30  # a second or so of reading
 

@@ -14,7 +14,7 @@ from fsdist.reports.story.outcomes import Story
 from fsdist.reports.story.pictures import Picture
 from fsdist.reports.volumes.pictures import volume_pictures
 from fsdist.reports.volumes.story import volume_story
-from fsdist.store.contents import Contents
+from fsdist.store.views.contents import Contents
 
 
 class Kind(NamedTuple):

@@ -23,9 +23,9 @@ from fsdist.reports.story.choosing import in_order_of_interest
 from fsdist.reports.story.failures import cause_numbers, causes_of
 from fsdist.reports.story.findings import FINDINGS, IDENTITY, Pair, audit_of
 from fsdist.reports.story.outcomes import Story, simulated_count
-from fsdist.store.contents import Contents
 from fsdist.store.folder import Store
-from fsdist.store.table import table_of
+from fsdist.store.views.contents import Contents
+from fsdist.store.views.table import table_of
 
 MOST_SCANS = 2_000_000
 
@@ -167,7 +167,7 @@ def _has(table: pd.DataFrame, column: str) -> bool:
 
 def _chosen(table: pd.DataFrame, where: str | None) -> pd.DataFrame:
     if where is not None:
-        from fsdist.store.selection import select  # DuckDB is slow to load
+        from fsdist.store.views.selection import select  # DuckDB is slow to load
 
         if (table := select(table, where)).empty:
             raise FsdistError(f"No scan meets the condition {where}.")

@@ -16,9 +16,9 @@ from fsdist.reports.kinds import KINDS
 from fsdist.reports.prints.detection import detection_in
 from fsdist.reports.story.outcomes import Story, simulated_count
 from fsdist.reports.story.pictures import problem_of
-from fsdist.store.contents import Contents
 from fsdist.store.folder import Store
-from fsdist.store.table import table_of
+from fsdist.store.views.contents import Contents
+from fsdist.store.views.table import table_of
 from fsdist.variables import VARIABLES
 from fsdist.variables.variable import Variable
 

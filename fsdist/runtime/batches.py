@@ -10,7 +10,7 @@ import dask
 from fsdist.errors import FsdistError, ScanError
 from fsdist.runtime.job import AnyItem, Graph
 from fsdist.runtime.tasks import failed_row
-from fsdist.store.packs import Row
+from fsdist.store.arrays.packs import Row
 
 if TYPE_CHECKING:
     from distributed import Client, Future

@@ -9,10 +9,10 @@ from fsdist.errors import DamagedData, ScanError
 from fsdist.measure import Facts, Measure
 from fsdist.runtime.reading import Reading, read_each, read_slabs
 from fsdist.runtime.tasks import attempt, task
+from fsdist.store.arrays.packs import Arrays, Row, pack_arrays, read_packed
+from fsdist.store.arrays.scans import Scan
+from fsdist.store.arrays.shards import Shard
 from fsdist.store.folder import Store
-from fsdist.store.packs import Arrays, Row, pack_arrays, read_packed
-from fsdist.store.scans import Scan
-from fsdist.store.shards import Shard
 from fsdist.variables import with_derived
 
 if TYPE_CHECKING:

@@ -13,12 +13,12 @@ from fsdist.runtime.job import Job
 from fsdist.runtime.recording import record_in, settings_of
 from fsdist.runtime.runs import Run
 from fsdist.runtime.summary import Summary
-from fsdist.store.contents import Contents
+from fsdist.store.arrays.packs import PACK_BYTES
+from fsdist.store.arrays.scans import Scan, each_row, in_stored_order, packed_in, stored_scans
+from fsdist.store.arrays.volumes import SLAB_BYTES
 from fsdist.store.folder import Store
-from fsdist.store.packs import PACK_BYTES
-from fsdist.store.records import values_of
-from fsdist.store.scans import Scan, each_row, in_stored_order, packed_in, stored_scans
-from fsdist.store.volumes import SLAB_BYTES
+from fsdist.store.records.rows import values_of
+from fsdist.store.views.contents import Contents
 
 _DAMAGED = "the stored copy is damaged, or the source has changed. Ingest it again."
 

@@ -6,11 +6,11 @@ from itertools import count
 
 import numpy as np
 
+from fsdist.store.arrays.packs import Arrays, Packed, read_packed
+from fsdist.store.arrays.read_ahead import read_ahead, read_shards
+from fsdist.store.arrays.scans import Scan, Source
+from fsdist.store.arrays.shards import Shard
 from fsdist.store.folder import Store
-from fsdist.store.packs import Arrays, Packed, read_packed
-from fsdist.store.read_ahead import read_ahead, read_shards
-from fsdist.store.scans import Scan, Source
-from fsdist.store.shards import Shard
 
 Slabs = Iterator[tuple[int, np.ndarray]]
 """Consecutive B-scans, or a whole print, each time with the first row."""

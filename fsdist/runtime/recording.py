@@ -8,13 +8,13 @@ import pandas as pd
 from fsdist.errors import FsdistError
 from fsdist.measure import Measure
 from fsdist.runtime.runs import Run
-from fsdist.store.contents import INGEST, Contents
 from fsdist.store.digests import digest_of
 from fsdist.store.folder import Store
-from fsdist.store.records import new_rows, values_of
+from fsdist.store.records.rows import new_rows, values_of
+from fsdist.store.records.steps import Step, describe_step
 from fsdist.store.removal import mark_removed
 from fsdist.store.scanners import thresholds_of
-from fsdist.store.steps import Step, describe_step
+from fsdist.store.views.contents import INGEST, Contents
 from fsdist.variables import VARIABLES, taken_names
 from fsdist.variables.variable import Variable
 

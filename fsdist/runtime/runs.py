@@ -19,13 +19,13 @@ from fsdist.runtime.cluster import Cluster
 from fsdist.runtime.job import Job
 from fsdist.runtime.summary import Progress, Summary
 from fsdist.runtime.tasks import is_disk_full
-from fsdist.store.contents import Contents
 from fsdist.store.folder import Store
-from fsdist.store.publishing import publish
-from fsdist.store.records import as_rows
+from fsdist.store.records.rows import as_rows
+from fsdist.store.records.runs import record_run
 from fsdist.store.removal import erase_marked, has_removed_rows
-from fsdist.store.runs import record_run
-from fsdist.store.table import table_of
+from fsdist.store.views.contents import Contents
+from fsdist.store.views.publishing import publish
+from fsdist.store.views.table import table_of
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -122,7 +122,7 @@ class Run:
         """Return the scans that meet the SQL condition `where`, or None for all."""
         if where is None:
             return None
-        from fsdist.store.selection import matching
+        from fsdist.store.views.selection import matching
 
         return matching(self.contents(store), where)
 

@@ -9,9 +9,9 @@ from fsdist.profile.layout import FileLayout
 from fsdist.readers.discovery.listing import Input, stamp_now
 from fsdist.readers.prints import read_prints
 from fsdist.readers.volumes import open_volume
+from fsdist.store.arrays.scans import Scan, Source
+from fsdist.store.arrays.volumes import slab_rows
 from fsdist.store.digests import bytes_of, content_hasher
-from fsdist.store.scans import Scan, Source
-from fsdist.store.volumes import slab_rows
 
 
 class SourceReader:

@@ -11,8 +11,8 @@ from dask.delayed import Delayed
 
 import fsdist
 from fsdist.errors import DamagedData, FsdistError, ScanError, SourceChanged
+from fsdist.store.arrays.packs import Row
 from fsdist.store.folder import Store
-from fsdist.store.packs import Row
 
 
 def task(store: Store, function: Callable[..., Any], *arguments: Any) -> Callable[..., Delayed]:

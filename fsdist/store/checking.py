@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from fsdist.errors import FsdistError
 from fsdist.locations import Location, absolute
-from fsdist.store.contents import INGEST, METADATA, REMOVALS, Contents
+from fsdist.store.arrays.shards import PACKS, PRINTS, VOLUMES
 from fsdist.store.documents import check_twins
 from fsdist.store.folder import FORMAT_VERSION, MARKER, TWIN, MarkerLost, Store
-from fsdist.store.records import Records, recorded_steps
-from fsdist.store.runs import read_run, run_files
+from fsdist.store.records.rows import Records, recorded_steps
+from fsdist.store.records.runs import read_run, run_files
+from fsdist.store.records.steps import step_files
 from fsdist.store.scanners import SCANNER_FILE, ProfileLost
-from fsdist.store.shards import PACKS, PRINTS, VOLUMES
-from fsdist.store.steps import step_files
+from fsdist.store.views.contents import INGEST, METADATA, REMOVALS, Contents
 
 _CURES = {
     METADATA: "Repeat `annotate`, or the ingest with its metadata.",

@@ -17,14 +17,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fsdist.errors import DamagedData
-from fsdist.store.contents import REMOVALS, Contents
-from fsdist.store.digests import scan_key
-from fsdist.store.folder import FILES_AT_ONCE, Store
-from fsdist.store.packs import Packed, Places
-from fsdist.store.pairs import erase_pairs, read_blocks, seated
-from fsdist.store.records import as_rows
-from fsdist.store.scans import each_row
-from fsdist.store.shards import (
+from fsdist.store.arrays.packs import Packed, Places
+from fsdist.store.arrays.pairs import erase_pairs, read_blocks, seated
+from fsdist.store.arrays.scans import each_row
+from fsdist.store.arrays.shards import (
     PACKS,
     PRINTS,
     Shard,
@@ -34,7 +30,11 @@ from fsdist.store.shards import (
     parse_document,
     write_document,
 )
-from fsdist.store.volumes import volumes_of
+from fsdist.store.arrays.volumes import volumes_of
+from fsdist.store.digests import scan_key
+from fsdist.store.folder import FILES_AT_ONCE, Store
+from fsdist.store.records.rows import as_rows
+from fsdist.store.views.contents import REMOVALS, Contents
 
 _Owners = dict[str, Places]
 

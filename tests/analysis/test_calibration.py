@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fsdist
-from fsdist.analysis.calibration import calibrate_table
+from fsdist.analysis.calibration.thresholds import calibrate_table
 from fsdist.analysis.studies.volumes import detection_curves
 from fsdist.errors import FsdistError
 from fsdist.oct.quality.verdict import judge
 from fsdist.profile.thresholds import Thresholds
-from fsdist.store.table import read_table
+from fsdist.store.views.table import read_table
 from tests.oct.evidence import GOOD_EVIDENCE
 from tests.scans import SHAPE, screened
 

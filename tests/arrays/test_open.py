@@ -48,7 +48,7 @@ def test_any_slice_of_a_lazy_array_is_that_of_the_whole(rows, columns, chunk):
 def test_a_volume_is_lazy_exact_and_in_micrometres(
     request, tmp_path, client, monkeypatch, on_s3, in_place
 ):
-    monkeypatch.setattr("fsdist.store.volumes.SLAB_BYTES", 500)
+    monkeypatch.setattr("fsdist.store.arrays.volumes.SLAB_BYTES", 500)
     voxels = np.random.default_rng(0).integers(0, 4096, (31, 5, 8), np.uint16)
     np.save(tmp_path / "a.npy", voxels)
     store = f"{request.getfixturevalue('s3') if on_s3 else tmp_path}/store"
@@ -63,7 +63,7 @@ def test_a_volume_is_lazy_exact_and_in_micrometres(
 
 
 def test_damage_is_raised_only_where_it_is_read(tmp_path, client, monkeypatch):
-    monkeypatch.setattr("fsdist.store.volumes.SLAB_BYTES", 500)
+    monkeypatch.setattr("fsdist.store.arrays.volumes.SLAB_BYTES", 500)
     np.save(tmp_path / "a.npy", np.ones((30, 10, 10), np.uint8))
     fsdist.ingest_oct(tmp_path / "a.npy", tmp_path / "store", client=client)
     flip_bit(shard_of(tmp_path / "store", "a"))

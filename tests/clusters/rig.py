@@ -11,7 +11,7 @@ import pandas as pd
 import psutil
 
 import fsdist
-from fsdist.store.table import read_table
+from fsdist.store.views.table import read_table
 
 ROOT = Path(__file__).parents[2]
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import fsdist
-from fsdist.store.table import read_table
+from fsdist.store.views.table import read_table
 from tests.scans import SCANNER, flip_bit, screened, shard_of, write_ridges
 
 DAMAGE = {
@@ -35,7 +35,7 @@ def test_a_damaged_volume_fails_alone_and_a_new_ingest_mends_it(
 def test_a_damaged_slab_of_a_large_volume_fails_that_volume(
     tmp_path, six_volumes, client, monkeypatch
 ):
-    monkeypatch.setattr("fsdist.store.volumes.SLAB_BYTES", 10**5)
+    monkeypatch.setattr("fsdist.store.arrays.volumes.SLAB_BYTES", 10**5)
     monkeypatch.setattr("fsdist.runtime.graphs.FAN_OUT_BYTES", 1)
     fsdist.ingest_oct(six_volumes[0], tmp_path, scanner=SCANNER, client=client)
     flip_bit(shard_of(tmp_path, "v04"))

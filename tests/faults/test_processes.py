@@ -15,7 +15,7 @@ import fsdist
 from fsdist.runtime.cluster.config import Local
 from fsdist.runtime.cluster.local import local_client
 from fsdist.store.digests import scan_key
-from fsdist.store.table import read_table
+from fsdist.store.views.table import read_table
 from tests.scans import SCANNER, screened
 
 

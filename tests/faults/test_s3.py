@@ -7,9 +7,9 @@ from s3fs import S3FileSystem
 
 import fsdist
 from fsdist.runtime.tasks import attempt
+from fsdist.store.arrays.shards import Shard, read_chunk
 from fsdist.store.folder import Store
-from fsdist.store.shards import Shard, read_chunk
-from fsdist.store.table import read_table
+from fsdist.store.views.table import read_table
 from testbed.servers import SECRET, Proxy, aws_variables, free_port
 from tests.scans import SCANNER, screened, write_ridges
 

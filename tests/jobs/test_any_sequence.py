@@ -21,7 +21,7 @@ from hypothesis.stateful import (
 )
 
 import fsdist
-from fsdist.store.table import read_table
+from fsdist.store.views.table import read_table
 from tests.scans import SCANNER, traces
 
 names = st.sampled_from(["a", "b", "day2/a"])

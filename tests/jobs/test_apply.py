@@ -9,7 +9,7 @@ import pytest
 
 import fsdist
 from fsdist.runtime.user_code import UserCode
-from fsdist.store.table import read_table
+from fsdist.store.views.table import read_table
 from tests.scans import SCANNER, files_in, screened, traces, write_ridges
 
 
@@ -153,7 +153,7 @@ def test_a_measure_works_slab_by_slab_and_gets_the_layers(
 
     variable = fsdist.Variable("gloss", units="grey", kind="map", dims=("y", "x"))
     gloss = fsdist.Measure("gloss", per_slab=brightness, needs=["layers"], variables=[variable])
-    monkeypatch.setattr("fsdist.store.volumes.SLAB_BYTES", 10**5)
+    monkeypatch.setattr("fsdist.store.arrays.volumes.SLAB_BYTES", 10**5)
     monkeypatch.setattr("fsdist.runtime.graphs.FAN_OUT_BYTES", 1)
     fsdist.ingest_oct(six_volumes[0] / "v00.npy", tmp_path, scanner=SCANNER, client=client)
     assert not fsdist.apply(tmp_path, gloss, client=client).failed

@@ -8,7 +8,7 @@ import fsdist
 from fsdist.errors import FsdistError
 from fsdist.prints.images import resample
 from fsdist.prints.texture import descriptor
-from fsdist.store.table import read_table
+from fsdist.store.views.table import read_table
 from tests.spoof_stores import (
     blurred_noise,
     dimmed,

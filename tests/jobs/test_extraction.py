@@ -9,11 +9,11 @@ from PIL import Image
 import fsdist
 from fsdist.runtime import graphs
 from fsdist.simulate.oct.volume import simulate_volume
-from fsdist.store import volumes as stored_volumes
-from fsdist.store.contents import Contents
+from fsdist.store.arrays import volumes as stored_volumes
+from fsdist.store.arrays.scans import read_arrays
 from fsdist.store.folder import Store
-from fsdist.store.scans import read_arrays
-from fsdist.store.table import read_table
+from fsdist.store.views.contents import Contents
+from fsdist.store.views.table import read_table
 
 DEFECTS = {"a/good": "none", "a/shaken": "shaken", "b/empty": "no_finger"}
 

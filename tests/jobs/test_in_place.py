@@ -9,7 +9,7 @@ import pytest
 import xarray as xr
 
 import fsdist
-from fsdist.store.table import read_table
+from fsdist.store.views.table import read_table
 from tests.scans import SCANNER, save_volume, traces, write_ridges
 
 

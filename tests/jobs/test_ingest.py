@@ -11,7 +11,7 @@ from fsdist.profile.scanner import BUILT_IN
 from fsdist.profile.thresholds import Thresholds
 from fsdist.store.folder import Store
 from fsdist.store.scanners import stored_scanner
-from fsdist.store.table import read_table
+from fsdist.store.views.table import read_table
 from tests.scans import SCANNER, shard_of, write_ridges
 from tests.scans import save_volume as save
 
@@ -30,7 +30,7 @@ def ingest(tmp_path, client):
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
 def test_a_volume_is_stored_without_loss_in_two_files(tmp_path, ingest, monkeypatch, dtype):
-    monkeypatch.setattr("fsdist.store.volumes.SLAB_BYTES", 200)
+    monkeypatch.setattr("fsdist.store.arrays.volumes.SLAB_BYTES", 200)
     volume = save(tmp_path / "source/a/b.npy", 0, (31, 5, 4), dtype)
     ingest()
     np.testing.assert_array_equal(stored(tmp_path / "store", "a/b"), volume, strict=True)

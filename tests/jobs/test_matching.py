@@ -9,10 +9,10 @@ import pytest
 import fsdist
 from fsdist.jobs.matching import pairings, tiles
 from fsdist.profile.scanner import Scanner
-from fsdist.store import pairs
+from fsdist.store.arrays import pairs
 from fsdist.store.digests import scan_key
 from fsdist.store.folder import Store
-from fsdist.store.table import read_table
+from fsdist.store.views.table import read_table
 from testbed.planted_prints import Print, simulated_prints, with_faults, write_database
 
 

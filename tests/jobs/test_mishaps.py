@@ -18,10 +18,10 @@ from fsdist import FsdistError
 from fsdist.names import as_file_name
 from fsdist.profile.scanner import BUILT_IN
 from fsdist.profile.thresholds import Thresholds
-from fsdist.store.contents import Contents
 from fsdist.store.folder import Store
 from fsdist.store.removal import mark_removed
-from fsdist.store.table import read_table
+from fsdist.store.views.contents import Contents
+from fsdist.store.views.table import read_table
 from tests.scans import SCANNER, files_in, flip_bit, save_volume, screened, shard_of, traces
 
 STRICT = BUILT_IN[SCANNER].model_copy(update={"thresholds": Thresholds(min_clearance_um=1e4)})

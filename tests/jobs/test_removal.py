@@ -5,7 +5,7 @@ from PIL import Image
 
 import fsdist
 from fsdist.store.digests import scan_key
-from fsdist.store.table import read_table
+from fsdist.store.views.table import read_table
 from tests.scans import SCANNER, screened, traces, write_ridges
 
 

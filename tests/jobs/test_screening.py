@@ -6,7 +6,7 @@ from distributed import Client
 
 import fsdist
 from fsdist.profile.scanner import BUILT_IN
-from fsdist.store.table import read_table
+from fsdist.store.views.table import read_table
 from tests.scans import SCANNER, screened, write_volumes
 
 
@@ -29,7 +29,7 @@ def test_a_volume_that_fans_out_gets_the_same_results(
     tmp_path, six_volumes, client, monkeypatch, slab_bytes
 ):
     source, undisturbed = six_volumes
-    monkeypatch.setattr("fsdist.store.volumes.SLAB_BYTES", slab_bytes)
+    monkeypatch.setattr("fsdist.store.arrays.volumes.SLAB_BYTES", slab_bytes)
     monkeypatch.setattr("fsdist.runtime.graphs.FAN_OUT_BYTES", 1)
     pd.testing.assert_frame_equal(screened(source, tmp_path / "store", client=client), undisturbed)
     assert fsdist.screen(tmp_path / "store", force=True, dry_run=True).tasks >= 2 * 6

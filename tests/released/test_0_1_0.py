@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import fsdist
-from fsdist.store.table import read_table
+from fsdist.store.views.table import read_table
 
 
 def files_in(folder):

@@ -7,7 +7,7 @@ from PIL import Image
 
 import fsdist
 from fsdist.locations import filesystem, read_file
-from fsdist.store.table import read_table
+from fsdist.store.views.table import read_table
 from tests.scans import flip_bit, shard_of
 
 

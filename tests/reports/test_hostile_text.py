@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import fsdist
-from fsdist.store.table import read_table
+from fsdist.store.views.table import read_table
 from tests.reports.pages import in_both_browsers, names, view
 from tests.scans import write_ridges
 

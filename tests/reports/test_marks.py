@@ -7,7 +7,7 @@ import pandas as pd
 
 import fsdist
 from fsdist.locations import filesystem
-from fsdist.store.table import read_table
+from fsdist.store.views.table import read_table
 from testbed.report_pages import enlarge
 from tests.reports.pages import in_both_browsers, names, view
 from tests.scans import SCANNER

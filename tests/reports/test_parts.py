@@ -17,10 +17,10 @@ from fsdist.reports.story.stored import affordable, located
 from fsdist.reports.story.wording import percent
 from fsdist.reports.volumes.pictures import telling_rows, volume_pictures
 from fsdist.reports.volumes.story import volume_story
-from fsdist.store import volumes as stored_volumes
-from fsdist.store.contents import Contents
+from fsdist.store.arrays import volumes as stored_volumes
 from fsdist.store.folder import Store
-from fsdist.store.table import read_table
+from fsdist.store.views.contents import Contents
+from fsdist.store.views.table import read_table
 from fsdist.variables.variable import Variable
 from tests.scans import SCANNER, SHAPE, screened
 

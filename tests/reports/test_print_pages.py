@@ -5,7 +5,7 @@ from PIL import Image
 
 import fsdist
 from fsdist.reports.story.wording import percent
-from fsdist.store.table import read_table
+from fsdist.store.views.table import read_table
 from testbed.report_pages import record
 from tests.reports.pages import listed, names, tile, view
 from tests.scans import write_ridges

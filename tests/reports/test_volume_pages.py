@@ -2,7 +2,7 @@ import pytest
 
 import fsdist
 from fsdist.reports.volumes import pictures
-from fsdist.store.table import read_table
+from fsdist.store.views.table import read_table
 from testbed.report_pages import enlarge
 from tests.reports.pages import in_both_browsers, names, tile, view
 from tests.scans import SCANNER, flip_bit, shard_of

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import fsdist
-from fsdist.store import parts
-from fsdist.store.contents import Contents
 from fsdist.store.folder import Store
-from fsdist.store.table import read_table
+from fsdist.store.records import parts
+from fsdist.store.views.contents import Contents
+from fsdist.store.views.table import read_table
 
 
 @given(st.lists(st.text("ab/é\0", max_size=4), max_size=30), st.integers(1, 9))

@@ -8,7 +8,7 @@ import fsdist
 from fsdist.errors import DamagedData, FsdistError
 from fsdist.store.digests import content_hasher, digest_of, scan_key
 from fsdist.store.folder import Store
-from fsdist.store.records import Records, as_rows
+from fsdist.store.records.rows import Records, as_rows
 from tests.scans import flip_bit
 
 

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from fsdist.errors import DamagedData
+from fsdist.store.arrays.packs import Packed, pack_arrays
+from fsdist.store.arrays.shards import Shard, read_chunk, write_chunks, write_document
 from fsdist.store.folder import Store
-from fsdist.store.packs import Packed, pack_arrays
-from fsdist.store.shards import Shard, read_chunk, write_chunks, write_document
 
 volumes = arrays.arrays(
     st.sampled_from(["uint8", "int16", "uint16", "float32", "float64"]),

@@ -15,8 +15,8 @@ from fsspec import AbstractFileSystem
 
 from fsdist.analysis.exports.destination import Recogniser
 from fsdist.spreadsheets import write_csv
-from fsdist.store.contents import Contents
 from fsdist.store.digests import digest_of
+from fsdist.store.views.contents import Contents
 
 if TYPE_CHECKING:
     import xarray as xr

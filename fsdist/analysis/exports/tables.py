@@ -6,10 +6,10 @@ from fsdist.analysis.exports.destination import require_replaceable, staged
 from fsdist.analysis.exports.formats import FORMATS
 from fsdist.errors import FsdistError
 from fsdist.locations import Location, absolute
-from fsdist.store.contents import Contents
 from fsdist.store.folder import Store
-from fsdist.store.selection import select
-from fsdist.store.table import table_of
+from fsdist.store.views.contents import Contents
+from fsdist.store.views.selection import select
+from fsdist.store.views.table import table_of
 
 
 def export(store: Location, file: Location, *, where: str | None = None, maps: bool = False) -> int:

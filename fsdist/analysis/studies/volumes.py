@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fsdist.analysis.marks import good_or_bad, judged_scans
+from fsdist.analysis.calibration.marks import good_or_bad, judged_scans
 from fsdist.errors import FsdistError
 from fsdist.locations import Location
 from fsdist.profile.scanner import BUILT_IN, Scanner
-from fsdist.store.contents import SCREEN, Contents
+from fsdist.store.arrays.scans import read_arrays
 from fsdist.store.folder import Store
 from fsdist.store.scanners import stored_scanner
-from fsdist.store.scans import read_arrays
+from fsdist.store.views.contents import SCREEN, Contents
 
 LEVELS = tuple(step / 5 for step in range(11))  # a in equation 10
 SCORES = {"quality": 1, "qs1": 1, "qs2": 1, "d_outer": -1}  # 1 where higher is better

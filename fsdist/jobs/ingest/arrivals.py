@@ -6,7 +6,7 @@ import numpy as np
 
 from fsdist.errors import ScanError
 from fsdist.readers.discovery.listing import Input
-from fsdist.store.packs import Row
+from fsdist.store.arrays.packs import Row
 
 CLASH = (
     "the store holds a different scan of this name, and keeps it. Give this one another name, "

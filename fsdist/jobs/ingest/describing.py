@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from fsdist.names import is_among
-from fsdist.store.contents import NAMING, Contents
-from fsdist.store.metadata import known_columns, laid_over, replace_rows
-from fsdist.store.parts import Part
-from fsdist.store.records import values_of
+from fsdist.store.records.cells import known_columns, laid_over, replace_rows
+from fsdist.store.records.parts import Part
+from fsdist.store.records.rows import values_of
+from fsdist.store.views.contents import NAMING, Contents
 
 _FROM_FOLDERS = ["label", "material", "split", "sensor"]
 
@@ -44,7 +44,7 @@ class Description:
 
     def chosen(self, contents: Contents, urls: pd.Series, where: str) -> pd.Index:
         """Return the inputs that meet an SQL condition on their names, files and metadata."""
-        from fsdist.store.selection import select
+        from fsdist.store.views.selection import select
 
         if urls.empty:
             return urls.index

@@ -18,11 +18,11 @@ from fsdist.readers.discovery.listing import Listing
 from fsdist.runtime.job import Graph, Job
 from fsdist.runtime.runs import Run
 from fsdist.runtime.summary import PASSED_OVER, Summary
-from fsdist.store.contents import INGEST, REMOVALS
 from fsdist.store.documents import read_document, write_document
 from fsdist.store.folder import Store
-from fsdist.store.parts import sample_step
-from fsdist.store.runs import read_runs
+from fsdist.store.records.parts import sample_step
+from fsdist.store.records.runs import read_runs
+from fsdist.store.views.contents import INGEST, REMOVALS
 
 _LAST_SOURCE_FILE = "last-source.json"
 

@@ -13,12 +13,12 @@ from fsdist.names import is_among, spellings
 from fsdist.readers.discovery.listing import Input
 from fsdist.runtime.runs import Run
 from fsdist.runtime.summary import Summary
-from fsdist.store.contents import INGEST, REMOVALS, Contents
+from fsdist.store.arrays.scans import each_row
 from fsdist.store.digests import digest_of, scan_key
-from fsdist.store.parts import Part
-from fsdist.store.records import as_rows, new_rows
+from fsdist.store.records.parts import Part
+from fsdist.store.records.rows import as_rows, new_rows
 from fsdist.store.removal import discard_arrays, mark_removed
-from fsdist.store.scans import each_row
+from fsdist.store.views.contents import INGEST, REMOVALS, Contents
 
 _LEFT_OUT = "Left out, since they were removed (see --restore)"
 _WAS_REMOVED = "its file now holds a scan that was removed (see --restore). The stored one stays."

@@ -20,12 +20,12 @@ from fsdist.readers.prints import PrintImage, read_prints
 from fsdist.runtime.runs import Run, RunOptions, takes_run_options
 from fsdist.runtime.summary import Summary
 from fsdist.runtime.tasks import attempt, task
-from fsdist.store.contents import NAMING
+from fsdist.store.arrays.packs import PACK_BYTES, Row, stack_prints
 from fsdist.store.digests import digest_of_array
 from fsdist.store.documents import read_document, write_document
 from fsdist.store.folder import Store
-from fsdist.store.packs import PACK_BYTES, Row, stack_prints
-from fsdist.store.table import shape_text
+from fsdist.store.views.contents import NAMING
+from fsdist.store.views.table import shape_text
 
 PATTERNS_FILE = "patterns.json"
 _LAST = "last"

@@ -29,11 +29,11 @@ from fsdist.runtime.graphs import FAN_OUT_BYTES
 from fsdist.runtime.runs import Run, RunOptions, takes_run_options
 from fsdist.runtime.summary import Summary
 from fsdist.runtime.tasks import task
-from fsdist.store.contents import Contents
+from fsdist.store.arrays.volumes import SLAB_BYTES
 from fsdist.store.folder import Store
 from fsdist.store.scanners import DEFAULT_OPTICS, layout_of, optics_of
-from fsdist.store.table import shape_text
-from fsdist.store.volumes import SLAB_BYTES
+from fsdist.store.views.contents import Contents
+from fsdist.store.views.table import shape_text
 
 _BATCH_SCANS, _BATCH_BYTES = 64, 2**28  # what a kill can cost: about a second
 _FEW_HEADERS = 2000  # read before a cluster would have started

@@ -13,12 +13,12 @@ from fsdist.profile.layout import FileLayout
 from fsdist.profile.scanner import Scanner, contradiction
 from fsdist.readers.volumes import Volume, open_volume
 from fsdist.runtime.tasks import attempt
+from fsdist.store.arrays.packs import Row
+from fsdist.store.arrays.shards import delete_array
+from fsdist.store.arrays.volumes import plan_volume, slab_rows, volume_row, write_volume
 from fsdist.store.digests import bytes_of, content_hasher, digest_of, digest_of_array
 from fsdist.store.folder import Store
-from fsdist.store.packs import Row
-from fsdist.store.shards import delete_array
-from fsdist.store.table import shape_text
-from fsdist.store.volumes import plan_volume, slab_rows, volume_row, write_volume
+from fsdist.store.views.table import shape_text
 
 VOLUMES_AT_ONCE = 2  # so that the source is read while the store is written
 

@@ -28,9 +28,9 @@ from fsdist.runtime.blocks import run_in_order
 from fsdist.runtime.runs import Run
 from fsdist.runtime.summary import Summary
 from fsdist.runtime.tasks import task
+from fsdist.store.arrays.pairs import tile_bytes, tile_in
 from fsdist.store.digests import digest_of
 from fsdist.store.folder import Store
-from fsdist.store.pairs import tile_bytes, tile_in
 
 Places = NDArray[np.int64]
 

@@ -21,11 +21,11 @@ from fsdist.runtime.reading import read_rows
 from fsdist.runtime.recording import settings_of
 from fsdist.runtime.runs import Run
 from fsdist.runtime.summary import Summary
+from fsdist.store.arrays.packs import Packed, read_packed
+from fsdist.store.arrays.pairs import Seat
+from fsdist.store.arrays.scans import Scan, each_row, packed_in, stored_scans
 from fsdist.store.digests import digest_of, scan_key
 from fsdist.store.folder import Store
-from fsdist.store.packs import Packed, read_packed
-from fsdist.store.pairs import Seat
-from fsdist.store.scans import Scan, each_row, packed_in, stored_scans
 
 _FEW_MINUTIAE = 6  # even with itself, a print with fewer seldom reaches the audit's threshold
 

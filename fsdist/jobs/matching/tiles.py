@@ -17,7 +17,7 @@ from fsdist.runtime.blocks import run_in_order
 from fsdist.runtime.runs import Run
 from fsdist.runtime.summary import Summary
 from fsdist.runtime.tasks import task
-from fsdist.store import pairs
+from fsdist.store.arrays import pairs
 from fsdist.store.folder import Store
 
 FEW_PAIRS = 400_000  # are done before a local cluster would have started

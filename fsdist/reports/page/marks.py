@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from fsdist.analysis.marks import IS_GOOD
+from fsdist.analysis.calibration.marks import IS_GOOD
 
 _GOOD, _BAD = 0, 1
 

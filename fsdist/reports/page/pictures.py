@@ -11,7 +11,7 @@ from fsdist.drawing.web import for_page
 from fsdist.errors import ScanError
 from fsdist.reports.kinds import KINDS
 from fsdist.reports.story.pictures import Picture, problem_of
-from fsdist.store.contents import Contents
+from fsdist.store.views.contents import Contents
 
 USUAL_COUNT = 100
 

@@ -12,7 +12,7 @@ from fsdist.reports.story.pictures import Picture, own_panels
 from fsdist.reports.story.stored import affordable, located, own_maps, read_maps
 from fsdist.reports.story.wording import counted
 from fsdist.runtime.reading import read_each
-from fsdist.store.contents import Contents
+from fsdist.store.views.contents import Contents
 
 _READ_BYTES = 2**30
 _PORES = "pore_places"

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fsdist.errors import FsdistError
-from fsdist.store.contents import Contents
+from fsdist.store.views.contents import Contents
 from fsdist.variables.prints import PAPER_FEATURES
 
 _LEAST_AXIS_SPAN = 0.2  # so that a point or two of difference look as small as they are

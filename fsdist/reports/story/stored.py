@@ -6,10 +6,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from fsdist.errors import DamagedData
-from fsdist.store.contents import Contents
-from fsdist.store.packs import PLACE_COLUMNS, Arrays, Packed, read_packed
-from fsdist.store.scans import Scan, each_row, packed_in, stored_scans
-from fsdist.store.shards import Shard
+from fsdist.store.arrays.packs import PLACE_COLUMNS, Arrays, Packed, read_packed
+from fsdist.store.arrays.scans import Scan, each_row, packed_in, stored_scans
+from fsdist.store.arrays.shards import Shard
+from fsdist.store.views.contents import Contents
 from fsdist.variables.variable import Variable
 
 

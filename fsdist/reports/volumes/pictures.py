@@ -14,10 +14,10 @@ from fsdist.profile.scanner import Scanner, scanner_for
 from fsdist.reports.story.pictures import Picture, own_panels
 from fsdist.reports.story.stored import affordable, located, own_maps, read_maps
 from fsdist.runtime.reading import Slabs, read_slabs
-from fsdist.store.contents import SCREEN, Contents
-from fsdist.store.packs import Arrays
-from fsdist.store.read_ahead import READ_BYTES
-from fsdist.store.scans import Scan
+from fsdist.store.arrays.packs import Arrays
+from fsdist.store.arrays.read_ahead import READ_BYTES
+from fsdist.store.arrays.scans import Scan
+from fsdist.store.views.contents import SCREEN, Contents
 from fsdist.variables import VARIABLES
 from fsdist.variables.screening import USABLE_CLARITY
 

@@ -10,7 +10,7 @@ import pandas as pd
 from fsdist.analysis.studies.prints.designs import STUDIES, OnBaseline, column_of
 from fsdist.analysis.studies.prints.trials import PROTOCOLS, Cohort
 from fsdist.errors import FsdistError
-from fsdist.jobs.materials import select_with_live
+from fsdist.jobs.liveness.materials import select_with_live
 from fsdist.liveness.rates import Rates
 from fsdist.liveness.training.training_set import are_repeats, pictures_of
 from fsdist.locations import Location

@@ -12,7 +12,7 @@ from crc32c import crc32c
 
 from fsdist.errors import DamagedData
 from fsdist.store.folder import TWIN, Store
-from fsdist.store.parts import Part, samples_of
+from fsdist.store.records.parts import Part, samples_of
 
 _HELD_BYTES = 2**18  # a larger file is read again when needed, so that no store fills the memory
 

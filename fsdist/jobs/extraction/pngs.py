@@ -11,16 +11,16 @@ import pandas as pd
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from fsdist.jobs.delivery import LAYERS, no_longer_meet
+from fsdist.jobs.extraction.delivery import LAYERS, no_longer_meet
 from fsdist.locations import Location, absolute, close_to_others, filesystem, is_local, write_file
 from fsdist.names import as_file_name
 from fsdist.oct.extraction.prints import PPI
 from fsdist.runtime.runs import Run
 from fsdist.runtime.summary import Summary
+from fsdist.store.arrays.packs import Arrays
+from fsdist.store.arrays.scans import read_arrays
 from fsdist.store.digests import digest_of_array
 from fsdist.store.folder import FILES_AT_ONCE, Store
-from fsdist.store.packs import Arrays
-from fsdist.store.scans import read_arrays
 
 _STORE, _PIXELS, _WHERE = "fsdist store", "fsdist pixels", "fsdist where"
 

@@ -13,13 +13,13 @@ import pyarrow as pa
 
 import fsdist
 from fsdist.locations import writing
-from fsdist.store.contents import Contents
+from fsdist.store.arrays.packs import PLACE_COLUMNS
+from fsdist.store.arrays.shards import PRINTS
 from fsdist.store.digests import digest_of
-from fsdist.store.packs import PLACE_COLUMNS
 from fsdist.store.scanners import SCANNER_FILE
-from fsdist.store.shards import PRINTS
-from fsdist.store.spooling import each_part_of, spooled
-from fsdist.store.table import as_array, table_of
+from fsdist.store.views.contents import Contents
+from fsdist.store.views.spooling import each_part_of, spooled
+from fsdist.store.views.table import as_array, table_of
 
 if TYPE_CHECKING:
     import h5netcdf

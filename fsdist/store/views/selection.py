@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from fsdist.errors import FsdistError
 from fsdist.names import is_among
-from fsdist.store.contents import Contents
-from fsdist.store.spooling import spooled
-from fsdist.store.table import table_of
+from fsdist.store.views.contents import Contents
+from fsdist.store.views.spooling import spooled
+from fsdist.store.views.table import table_of
 
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,

@@ -10,7 +10,7 @@ from typing import Any
 
 import fsdist
 from fsdist.store.folder import Store
-from fsdist.store.records import recorded_steps
+from fsdist.store.records.rows import recorded_steps
 
 _LIBRARIES = ("numpy", "numba", "dask", "distributed", "pyarrow", "s3fs")
 

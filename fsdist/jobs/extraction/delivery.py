@@ -18,11 +18,11 @@ from fsdist.readers.discovery.listing import Input, Listing
 from fsdist.runtime.runs import Run
 from fsdist.runtime.summary import Summary
 from fsdist.runtime.tasks import attempt, task
+from fsdist.store.arrays.packs import PACK_BYTES, Arrays, Packed, Row, read_packed, stack_prints
+from fsdist.store.arrays.scans import each_row
 from fsdist.store.digests import digest_of
 from fsdist.store.folder import Store
-from fsdist.store.packs import PACK_BYTES, Arrays, Packed, Row, read_packed, stack_prints
 from fsdist.store.removal import erase_for_now, erase_marked, mark_removed
-from fsdist.store.scans import each_row
 
 LAYERS = ("outer", "inner")
 _CONDITION = "extracted_where"

@@ -8,8 +8,13 @@ import numpy as np
 import pandas as pd
 
 from fsdist.errors import FsdistError
-from fsdist.jobs.descriptors import Descriptor, descriptor_of, require_deep_extra, turned_patterns
-from fsdist.jobs.materials import select_with_live
+from fsdist.jobs.liveness.descriptors import (
+    Descriptor,
+    descriptor_of,
+    require_deep_extra,
+    turned_patterns,
+)
+from fsdist.jobs.liveness.materials import select_with_live
 from fsdist.liveness.card import Card, Method
 from fsdist.liveness.classifiers import PAPER_CLASSIFIERS
 from fsdist.liveness.model import Model

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from fsdist.measure import BAND
+from fsdist.store.arrays.read_ahead import READ_BYTES
+from fsdist.store.arrays.shards import VOLUMES, Shard, write_chunks, write_document
 from fsdist.store.digests import digest_of, scan_key
 from fsdist.store.folder import Store
-from fsdist.store.read_ahead import READ_BYTES
-from fsdist.store.shards import VOLUMES, Shard, write_chunks, write_document
 
 SLAB_BYTES = READ_BYTES
 

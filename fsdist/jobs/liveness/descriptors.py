@@ -24,8 +24,8 @@ from fsdist.prints.texture import scattering, vectors
 from fsdist.runtime.measuring import measure_scans
 from fsdist.runtime.runs import Run
 from fsdist.runtime.summary import Summary
+from fsdist.store.arrays.scans import read_arrays
 from fsdist.store.folder import Store
-from fsdist.store.scans import read_arrays
 
 # The most that a family's opinion weighs beside that of the patterns, which err least alone.
 _SCATTERING_VOTE, _NETWORK_VOTE = 0.5, 0.75

@@ -18,10 +18,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fsdist.store.arrays.read_ahead import READ_BYTES, read_ahead
+from fsdist.store.arrays.shards import (
+    PACKS,
+    PRINTS,
+    Shard,
+    read_chunk,
+    write_chunks,
+    write_document,
+)
 from fsdist.store.digests import scan_key
 from fsdist.store.folder import FILES_AT_ONCE, Store
-from fsdist.store.read_ahead import READ_BYTES, read_ahead
-from fsdist.store.shards import PACKS, PRINTS, Shard, read_chunk, write_chunks, write_document
 
 Row = dict[str, Any]
 Arrays = dict[str, np.ndarray]

@@ -9,8 +9,8 @@ from itertools import islice
 
 import numpy as np
 
+from fsdist.store.arrays.shards import Shard, Span
 from fsdist.store.folder import Store
-from fsdist.store.shards import Shard, Span
 
 # Above 32 MB the allocator asks the kernel for fresh pages at each read, which doubles its cost.
 READ_BYTES = 24 * 2**20

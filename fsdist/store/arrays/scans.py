@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from fsdist.store.arrays.packs import PLACE_COLUMNS, Arrays, Packed, read_packed
+from fsdist.store.arrays.shards import Shard
 from fsdist.store.folder import Store
-from fsdist.store.packs import PLACE_COLUMNS, Arrays, Packed, read_packed
-from fsdist.store.shards import Shard
 
 _ROWS_AT_ONCE = 1024  # few enough to cost no memory, and enough to hide pandas' overhead
 

@@ -31,10 +31,10 @@ from fsdist.runtime.recording import record_rows, settings_of
 from fsdist.runtime.runs import Run, RunOptions, takes_run_options
 from fsdist.runtime.summary import Summary
 from fsdist.spreadsheets import write_csv
+from fsdist.store.arrays.pairs import CORRECTIONS
 from fsdist.store.digests import digest_of
 from fsdist.store.folder import Store
-from fsdist.store.pairs import CORRECTIONS
-from fsdist.store.records import as_rows
+from fsdist.store.records.rows import as_rows
 from fsdist.variables import matching
 
 _BINS = round(10 * CHANCE_LIMIT) + 1

@@ -7,8 +7,8 @@ from fsdist.locations import Location
 from fsdist.names import is_among
 from fsdist.readers.tables import metadata
 from fsdist.store.folder import Store
-from fsdist.store.selection import select
-from fsdist.store.table import read_table
+from fsdist.store.views.selection import select
+from fsdist.store.views.table import read_table
 
 DEFAULT_COLUMNS = ("mark", "truth")  # as the report and the simulator name them
 OUTDATED = "were screened by fsdist 0.1, which did not look for ridges. Run `screen` again."

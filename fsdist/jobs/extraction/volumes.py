@@ -4,8 +4,8 @@ from typing import Unpack
 
 import pandas as pd
 
-from fsdist.jobs.delivery import deliver_prints
-from fsdist.jobs.pngs import save_pngs
+from fsdist.jobs.extraction.delivery import deliver_prints
+from fsdist.jobs.extraction.pngs import save_pngs
 from fsdist.jobs.screening import screen_volumes
 from fsdist.locations import Location, filesystem
 from fsdist.oct.extraction.volume import EXTRACT
@@ -13,9 +13,9 @@ from fsdist.runtime.measuring import measure_scans
 from fsdist.runtime.recording import settings_of
 from fsdist.runtime.runs import Run, RunOptions, takes_run_options
 from fsdist.runtime.summary import Summary
-from fsdist.store.contents import Contents
+from fsdist.store.arrays.scans import read_arrays
 from fsdist.store.folder import Store
-from fsdist.store.scans import read_arrays
+from fsdist.store.views.contents import Contents
 
 
 @takes_run_options

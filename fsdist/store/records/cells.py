@@ -11,8 +11,8 @@ from typing import Any, ClassVar
 import pandas as pd
 import pyarrow as pa
 
-from fsdist.store.parts import Part
-from fsdist.store.records import Records, newest_rows, values_of
+from fsdist.store.records.parts import Part
+from fsdist.store.records.rows import Records, newest_rows, values_of
 
 _TIME_OF = "_time "
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import tomli_w
 
-from fsdist.analysis.marks import OUTDATED, good_or_bad, is_current, judged_scans
-from fsdist.analysis.threshold_search import best_thresholds
+from fsdist.analysis.calibration.marks import OUTDATED, good_or_bad, is_current, judged_scans
+from fsdist.analysis.calibration.search import best_thresholds
 from fsdist.errors import FsdistError
 from fsdist.liveness.intervals import Rate, share
 from fsdist.locations import Location, filesystem, write_file

@@ -18,10 +18,10 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from fsdist.errors import FsdistError
+from fsdist.store.arrays.shards import delete_array
 from fsdist.store.folder import TWIN, Store
-from fsdist.store.parts import WHOLE, Part, Samples, parts_for, samples_of
-from fsdist.store.row_files import Gone, RowFile, damaged_copies
-from fsdist.store.shards import delete_array
+from fsdist.store.records.files import Gone, RowFile, damaged_copies
+from fsdist.store.records.parts import WHOLE, Part, Samples, parts_for, samples_of
 
 Change = Callable[[pd.DataFrame], pd.DataFrame]
 Result = TypeVar("Result")

@@ -4,7 +4,7 @@ import pandas as pd
 
 from fsdist.errors import FsdistError
 from fsdist.names import is_among
-from fsdist.store.selection import select
+from fsdist.store.views.selection import select
 
 
 def select_with_live(table: pd.DataFrame, where: str | None) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fsdist.errors import FsdistError, ScanError
-from fsdist.jobs.descriptors import Descriptor, descriptor_for
+from fsdist.jobs.liveness.descriptors import Descriptor, descriptor_for
 from fsdist.liveness.card import Card
 from fsdist.liveness.detector import as_liveness, as_prediction
 from fsdist.liveness.model import Model

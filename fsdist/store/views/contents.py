@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from fsdist.store.digests import scan_key
 from fsdist.store.documents import Document
 from fsdist.store.folder import Store
-from fsdist.store.metadata import Cells, known_columns, laid_over, times_of
-from fsdist.store.parts import WHOLE, Part, parts_for
-from fsdist.store.records import Records, recorded_steps, values_of
+from fsdist.store.records.cells import Cells, known_columns, laid_over, times_of
+from fsdist.store.records.parts import WHOLE, Part, parts_for
+from fsdist.store.records.rows import Records, recorded_steps, values_of
+from fsdist.store.records.steps import Step, described_steps
 from fsdist.store.scanners import DEFAULT_OPTICS, ProfileLost, scanner_document, scanner_in
-from fsdist.store.steps import Step, described_steps
 from fsdist.variables import DERIVED, VARIABLES, always_present, attributes
 from fsdist.variables.variable import Variable
 

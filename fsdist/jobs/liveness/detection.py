@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from fsdist.errors import FsdistError
-from fsdist.jobs.descriptors import Descriptor
-from fsdist.jobs.materials import select_with_live
-from fsdist.jobs.scoring import LoadedModel, load_model
+from fsdist.jobs.liveness.descriptors import Descriptor
+from fsdist.jobs.liveness.materials import select_with_live
+from fsdist.jobs.liveness.scoring import LoadedModel, load_model
 from fsdist.liveness.checks import OTHER_SENSOR
 from fsdist.liveness.detector import as_liveness, as_prediction
 from fsdist.liveness.rates import listed_materials
@@ -22,10 +22,10 @@ from fsdist.measure import Measure
 from fsdist.runtime.recording import record_rows, settings_of
 from fsdist.runtime.runs import Run, RunOptions, takes_run_options
 from fsdist.runtime.summary import Summary
-from fsdist.store.contents import Contents
 from fsdist.store.folder import Store
-from fsdist.store.records import as_rows, values_of
+from fsdist.store.records.rows import as_rows, values_of
 from fsdist.store.scanners import stored_optics
+from fsdist.store.views.contents import Contents
 from fsdist.variables.liveness import VARIABLES, named_variables
 
 DETECT = "detect"

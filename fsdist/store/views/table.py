@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from fsdist.locations import Location
-from fsdist.store.contents import INGEST, VERIFY, Contents
 from fsdist.store.folder import Store
-from fsdist.store.records import values_of
+from fsdist.store.records.rows import values_of
+from fsdist.store.views.contents import INGEST, VERIFY, Contents
 from fsdist.variables import CLASH_PREFIX, VARIABLES, VERDICT
 from fsdist.variables.variable import Variable
 

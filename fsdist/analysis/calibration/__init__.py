@@ -1,0 +1,1 @@
+"""Thresholds from a user's own labels."""

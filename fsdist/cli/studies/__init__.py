@@ -1,0 +1,1 @@
+"""Commands that rerun experiments on a store."""

@@ -1,0 +1,1 @@
+"""The job that turns volumes into prints, and the ways in which they leave."""

@@ -1,0 +1,1 @@
+"""Jobs that train a spoof detector and apply it."""

@@ -1,0 +1,1 @@
+"""Voxels, pixels and maps as zarr arrays."""

@@ -1,0 +1,1 @@
+"""What the records add up to: the catalog, the table and its published form."""
