@@ -116,7 +116,7 @@ def test_the_real_scan_is_screened_end_to_end(real_data, tmp_path, client):
     fsdist.screen(tmp_path, client=client)
     result = fsdist.open_results(tmp_path, maps=True).sel(scan="DA-1F-L1-2")
     assert (result.status, result.defect) == ("ok", "too_small")
-    assert (result.inner_depth - result.outer_depth).median() > 20
+    assert (result.inner_depth - result.outer_depth).compute().median() > 20
 
 
 def test_a_default_client_of_the_user_does_no_harm(tmp_path, six_volumes, client):
