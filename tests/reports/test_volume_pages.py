@@ -32,7 +32,8 @@ def test_the_table_sorts_both_ways_with_missing_values_last(opened, volumes):
 def test_a_moved_threshold_shows_which_scans_change_and_can_be_reset(opened, volumes):
     tab = opened(volumes)
     good = read_table(volumes).query("accepted")["quality"].sort_values()
-    tab.fill("#threshold-number", repr(float(good.iloc[1])))
+    # Firefox's number fields drop the last digits, so no scan may lie right on the threshold.
+    tab.fill("#threshold-number", f"{good.iloc[:2].mean():.6f}")
     assert tab.texts("#tiles b") == ["4", "2", "1"]
     tab.click("#tiles .tile", 2)
     assert names(tab) == [good.index[0]]

@@ -16,8 +16,8 @@ _APART_UM = 60  # skin this far under a line is not that line
 def glass_evidence(in_air: Skin, on_glass: Skin) -> float:
     """Weigh that the top line is a glass, given the skin as found without and with one.
 
-    A glass keeps to a parabola, and goes on where the skin leaves it. The two searches also differ
-    in how sure they are of the skin.
+    A glass keeps to a parabola, is touched by the skin, and goes on where that leaves it. The two
+    searches also differ in how sure they are of the skin.
     """
     pane, voxel = on_glass.found.glass, on_glass.scanner.voxel_um
     if not np.isfinite(pane).any():
@@ -33,7 +33,9 @@ def glass_evidence(in_air: Skin, on_glass: Skin) -> float:
 
     line = zone(-14, 14).max(axis=2) - np.maximum(zone(-80, -40).mean(2), zone(30, 50).mean(2))
     is_lit = (line > 0.3 * np.percentile(line, 80)) & (off_um < 2 * _ON_THE_LINE_UM)
-    apart = np.mean(is_lit & ((on_glass.found.outer - pane) * voxel.z > _APART_UM))
+    gap_um = (on_glass.found.outer - pane) * voxel.z
+    # A line that the finger touches nowhere is a window, or a band of noise.
+    apart = min(np.mean(is_lit & (gap_um > _APART_UM)), np.mean(gap_um <= _APART_UM))
     surer = np.mean(on_glass.found.outer_odds.clip(*ODDS) - in_air.found.outer_odds.clip(*ODDS))
     # Ridges that run along x are as smooth as glass in a B-scan, but not from one to the next.
     uneven = _roughness(pane[:, pane.shape[1] // 2]) * voxel.z > _UNEVEN_UM
