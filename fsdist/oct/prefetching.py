@@ -6,9 +6,12 @@ Loops that read a little of each A-scan, each at another depth, take twice as lo
 from collections.abc import Callable
 from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
+
+from fsdist.oct.compiled import step
 
 CACHE_LINE = 64
 
@@ -28,3 +31,12 @@ def _prefetch(_typing: Any, _address: Any) -> Any:
 
 
 prefetch = cast(Callable[[Any], None], intrinsic(_prefetch))
+
+
+@step
+def prefetch_span(values: np.ndarray, first: int, count: int) -> None:
+    """Start loading so many values from a flat index on."""
+    start, last = np.intp(values.ctypes.data) + first * values.itemsize, count - 1
+    for line in range(last * values.itemsize // CACHE_LINE + 1):
+        prefetch(start + line * CACHE_LINE)
+    prefetch(start + last * values.itemsize)

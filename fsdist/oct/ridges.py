@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsdist.oct.compiled import kernel, step
+from fsdist.oct.compiled import lean_kernel, step
 from fsdist.oct.filters import Map, MaskedBlur, blur, filtered, resampling
 
 PERIODS_UM = (270, 850)  # of human ridges, from a child's to those next to the joint
@@ -67,36 +67,39 @@ def find_ridges(cues: Map, field_um: tuple[float, float]) -> Ridges:
     inner layer.
     """
     waves, inside = _waves(cues, field_um)
-    y_weights, y_waves = _windows(waves.shape[1], field_um[0], -_STEPS)
-    x_weights, x_waves = _windows(waves.shape[2], field_um[1], 0)
+    y_weights, y_waves = _windows(waves.shape[1], field_um[0])
+    x_weights, x_waves = _windows(waves.shape[2], field_um[1])
     cover = filtered(inside, y_weights, x_weights)
     variance = filtered(waves * waves, y_weights, x_weights)
 
-    spectra = (y_waves @ (waves @ x_waves).view(np.complex64)).view(np.float32)
-    spectra = spectra.reshape(4, len(y_weights), -1, len(x_weights), 2 * (_STEPS + 1))
+    spectra = y_waves.T @ (waves @ x_waves)
+    spectra = spectra.reshape(4, len(y_weights), _STEPS + 1, 2, len(x_weights), 2 * (_STEPS + 1))
     found = np.empty((5, *cover.shape[1:]), np.float32)
-    _judge_patches(spectra, cover, variance, *_votes(), found)
+    _judge_patches(spectra, cover, variance, *_votes(), np.empty((6, len(_HALF)), "f4"), found)
     # Ridges run on into the next patch.
     smooth = blur(found[:4], _RUN_ON)
     outer, inner = np.where(found[2:4] > 0, smooth[:2] / (smooth[2:] + 1e-9), np.float32(np.nan))
     return Ridges(outer, inner, found[4])
 
 
-@kernel
+@lean_kernel
 def _judge_patches(
-    spectra: Map, cover: Map, variance: Map, votes: Map, within: Map, found: Map
+    spectra: Map, cover: Map, variance: Map, votes: Map, within: Map, work: Map, found: Map
 ) -> None:
     """Find each layer's clarity times its cover, that cover, and the period in the clearer."""
-    shares, pooled = np.empty((4, len(_HALF)), np.float32), np.empty(len(_HALF), np.float32)
-    clarity = np.empty(4, np.float32)
+    shares, pooled, clarity = work, work[4], work[5]
     for y in range(cover.shape[1]):
         for x in range(cover.shape[2]):
             for cue in range(4):
-                for k_y in range(2 * _STEPS + 1):
+                for k_y in range(_STEPS + 1):
+                    # The waves up and down y are conjugates, and share their four products.
+                    even, odd = spectra[cue, y, k_y, 0, x], spectra[cue, y, k_y, 1, x]
+                    up, down = (_STEPS + k_y) * (_STEPS + 1), (_STEPS - k_y) * (_STEPS + 1)
                     for k_x in range(_STEPS + 1):
-                        real = spectra[cue, y, k_y, x, 2 * k_x]
-                        imaginary = spectra[cue, y, k_y, x, 2 * k_x + 1]
-                        shares[cue, k_y * (_STEPS + 1) + k_x] = real * real + imaginary * imaginary
+                        a, b = even[2 * k_x], even[2 * k_x + 1]
+                        c, d = odd[2 * k_x], odd[2 * k_x + 1]
+                        shares[cue, up + k_x] = (a - d) * (a - d) + (b + c) * (b + c)
+                        shares[cue, down + k_x] = (a + d) * (a + d) + (b - c) * (b - c)
                 total = _dot(shares[cue], _HALF) + cover[cue, y, x] / 2 + 1e-6
                 total *= 1 + (variance[cue, y, x] / _STRONGEST[cue] ** 2) ** 3
                 scale = np.float32((cover[cue, y, x] > _COVERED) / total)
@@ -157,21 +160,18 @@ def _waves(cues: Map, field_um: tuple[float, float]) -> tuple[Map, np.ndarray]:
 
 
 @lru_cache(maxsize=32)
-def _windows(pixels: int, field_um: float, first: int) -> tuple[Map, np.ndarray]:
-    """Return each patch's weights along one axis, and its waves from the frequency `first` on.
-
-    The waves along x, from 0, come as columns of real and imaginary parts.
-    """
+def _windows(pixels: int, field_um: float) -> tuple[Map, Map]:
+    """Return each patch's weights along one axis, and its waves as real and imaginary columns."""
     patches = max(1, round(field_um / PATCH_UM))
     at = (np.arange(pixels) + 0.5) * field_um / pixels
     off = at - (np.arange(patches)[:, None] + 0.5) * field_um / patches
     weights = np.exp(-((off / _WINDOW_UM) ** 2)) * (np.abs(off) < 3 * _WINDOW_UM)
     weights /= weights.sum(axis=1, keepdims=True)
-    turns = _STEP * np.arange(first, _STEPS + 1)[:, None] * at
+    turns = _STEP * np.arange(_STEPS + 1)[:, None] * at
     # So scaled, a spectrum adds up to the variance.
     waves = np.sqrt(weights * _STEP * field_um / pixels)[:, None] * np.exp(-2j * np.pi * turns)
     waves = waves.reshape(-1, pixels).astype(np.complex64)
-    return weights.astype(np.float32), waves if first else waves.T.copy().view(np.float32)
+    return weights.astype(np.float32), waves.T.copy().view(np.float32)
 
 
 @cache

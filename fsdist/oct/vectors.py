@@ -9,6 +9,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -16,7 +17,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 LANES = 32  # two of the widest registers, so that four sums keep the multipliers busy
 
-Vector = Any  # it has +, - and *
+Vector = Any  # it has +, -, * and /
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 
@@ -32,29 +33,32 @@ register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager,
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
     data = cgutils.create_struct_proxy(kind)(context, builder, value=array).data
-    return builder.bitcast(builder.gep(data, [at]), _FLOATS.as_pointer())
-
-
-def _holds_floats(array: Any) -> bool:
-    return bool(array.dtype == types.float32 and array.layout == "C")
+    lanes = ir.VectorType(context.get_data_type(kind.dtype), LANES)
+    return builder.gep(data, [at]), lanes
 
 
 def _load(_typing: Any, array: Any, _at: Any) -> Any:
-    """Read `LANES` floats from a flat index on. The array must have that many: nothing checks."""
+    """Read `LANES` numbers from a flat index on. The array must have that many: nothing checks."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, array, *arguments), align=4)
+        first, lanes = _address(context, builder, array, *arguments)
+        numbers = builder.load(builder.bitcast(first, lanes.as_pointer()), align=1)
+        if isinstance(array.dtype, types.Integer):
+            return (builder.sitofp if array.dtype.signed else builder.uitofp)(numbers, _FLOATS)
+        return numbers if array.dtype == types.float32 else builder.fptrunc(numbers, _FLOATS)
 
-    return (_VECTOR(array, types.intp), generate) if _holds_floats(array) else None
+    return (_VECTOR(array, types.intp), generate) if array.layout == "C" else None
 
 
 def _store(_typing: Any, array: Any, _at: Any, _vector: Any) -> Any:
-    """Write where `load` reads."""
+    """Write to an array of 32-bit floats, where `load` reads."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, array, *arguments[:2]), align=4)
+        first, lanes = _address(context, builder, array, *arguments[:2])
+        builder.store(arguments[2], builder.bitcast(first, lanes.as_pointer()), align=1)
 
-    return (types.void(array, types.intp, _VECTOR), generate) if _holds_floats(array) else None
+    fits = array.layout == "C" and array.dtype == types.float32
+    return (types.void(array, types.intp, _VECTOR), generate) if fits else None
 
 
 def _spread(_typing: Any, _number: Any) -> Any:
@@ -67,13 +71,39 @@ def _spread(_typing: Any, _number: Any) -> Any:
     return _VECTOR(types.float32), generate
 
 
-def _larger(_typing: Any, _first: Any, _second: Any) -> Any:
-    """Take the larger in each lane, or the second where either is NaN."""
+def _total(_typing: Any, _vector: Any) -> Any:
+    """Add up the lanes, half to half."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
+        (sums,) = arguments
+        while half := sums.type.count // 2:
+            places = ir.VectorType(ir.IntType(32), half)
+            halves = (places(list(range(first, first + half))) for first in (0, half))
+            sums = builder.fadd(*(builder.shuffle_vector(sums, sums, each) for each in halves))
+        return builder.extract_element(sums, ir.IntType(32)(0))
 
-    return _VECTOR(_VECTOR, _VECTOR), generate
+    return types.float32(_VECTOR), generate
+
+
+def _if_over(_typing: Any, _value: Any, _limit: Any, _then: Any, _otherwise: Any) -> Any:
+    """Choose in each lane by whether a value is over a limit. NaN is not."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments[:2]), *arguments[2:])
+
+    return _VECTOR(*[_VECTOR] * 4), generate
+
+
+def _extreme(comparison: str) -> Callable[[Vector, Vector], Vector]:
+    """Make a function that gives the first vector where a comparison holds, or else the second."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(comparison, *arguments), *arguments)
+
+    def typed(_typing: Any, _first: Any, _second: Any) -> Any:
+        return _VECTOR(_VECTOR, _VECTOR), generate
+
+    return cast(Callable[[Vector, Vector], Vector], intrinsic(typed))
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:
@@ -87,8 +117,11 @@ def _define(operation: Callable[..., Any], instruction: str) -> None:
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
 
-load = cast(Callable[[Any, int], Vector], intrinsic(_load))
+load = cast(Callable[[Any, Any], Vector], intrinsic(_load))
 store = cast(Callable[[Any, int, Vector], None], intrinsic(_store))
 spread = cast(Callable[[Any], Vector], intrinsic(_spread))
-larger = cast(Callable[[Vector, Vector], Vector], intrinsic(_larger))
+total = cast(Callable[[Vector], np.float32], intrinsic(_total))
+if_over = cast(Callable[[Vector, Vector, Vector, Vector], Vector], intrinsic(_if_over))
+larger, smaller = _extreme(">"), _extreme("<")

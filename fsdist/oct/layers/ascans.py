@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from fsdist.oct.compiled import Curve, Grey, Levels, Map, lean_kernel
 from fsdist.oct.layers.intensity import EIGHT_BITS, Voxels, factors, log_of, readable
+from fsdist.oct.layers.scratch import scratch
 
 SIDE = 3  # a column is 3x3 A-scans, and a band is a row of columns
 ASCANS = SIDE * SIDE
@@ -15,7 +16,7 @@ _SPOT_UM = 25  # columns so near share their speckle, and the skin hardly moves 
 
 def sum_columns(slab: Voxels, scales: Curve, voxel_x_um: float) -> Levels:
     """Return sums with axes (band, column, z), each band in its own grey scale."""
-    sums = np.empty((len(scales), slab.shape[1] // SIDE, slab.shape[2]), np.int16)
+    sums = scratch("sums", (len(scales), slab.shape[1] // SIDE, slab.shape[2]), np.int16)
     if slab.dtype == np.uint8 and tuple(scales[0]) == EIGHT_BITS:
         _sum_grey(readable(slab), sums)
     else:

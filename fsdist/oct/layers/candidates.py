@@ -13,6 +13,7 @@ from fsdist.oct.layers.intensity import Voxels, grey_scales
 from fsdist.oct.layers.paths import best_paths
 from fsdist.oct.layers.refining import dermis_onset, fixed_lines, line_edges
 from fsdist.oct.layers.scoring import network, score_cells
+from fsdist.oct.layers.scratch import reusing_memory
 from fsdist.profile.scanner import Scanner
 
 DEEPEST = 30_000  # voxels; no scanner has so many, so the axes are in another order
@@ -49,7 +50,8 @@ def find_candidates(slab: Voxels, scanner: Scanner) -> Candidates:
         by_band = voxels.reshape(len(voxels) // SIDE, band_voxels)
         scales[group] = grey_scales(by_band, scanner.intensity_range)
         if columns and depth >= _SHALLOWEST:
-            maps[:, group] = [each.T for each in _search(voxels, scales[group], scanner)]
+            with reusing_memory():
+                maps[:, group] = [each.T for each in _search(voxels, scales[group], scanner)]
     return Candidates._make([*maps, scales])
 
 

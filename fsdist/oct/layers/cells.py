@@ -13,6 +13,7 @@ import numpy as np
 from fsdist.oct.compiled import Indices, Levels, Map, ordered_kernel, uint
 from fsdist.oct.layers.ascans import ASCANS, SIDE
 from fsdist.oct.layers.scoring import MARGIN
+from fsdist.oct.layers.scratch import scratch
 from fsdist.profile.scanner import VoxelSize
 
 CELL_X_UM = 180  # under half a ridge, and enough A-scans to quieten speckle
@@ -72,7 +73,7 @@ def mean_cells(sums: Levels, grid: Grid) -> tuple[Map, Levels]:
     The latter is in the units of `sums`, with axes (band, z).
     """
     bands, _, depth = sums.shape
-    cells = np.empty((len(grid.columns), len(grid.tops), bands), np.float32)
+    cells = scratch("cells", (len(grid.columns), len(grid.tops), bands))
     least = np.full((bands, depth), 2**15 - 1, np.int16)
     across, down = np.zeros((2, (len(cells) + 1) * depth), np.uint16)
     _mean_cells(sums, grid.columns, grid.tops, grid.rows, across, down, cells, least)
@@ -115,7 +116,8 @@ def outer_views(cells: Map) -> Map:
     The last belongs to the instrument, unless the skin is flat too. Axes are (x, view, z, band).
     """
     count, depth, bands = cells.shape
-    views = np.zeros((count, 3, depth + 2 * MARGIN, bands), np.float32)
+    views = scratch("outer views", (count, 3, depth + 2 * MARGIN, bands))
+    views[:, :, :MARGIN] = views[:, :, -MARGIN:] = 0
     _in_own_contrast(cells, views)
     picture = views[:, 0, MARGIN:-MARGIN]
     # The mean of the darker cells is close to a lower quartile, and far quicker.
@@ -130,10 +132,11 @@ def outer_views(cells: Map) -> Map:
 def inner_views(views: Map, outer: Indices) -> Map:
     """Return the views as they lie under the outer layer, and their mean across the band."""
     count, _, _, bands = views.shape
-    flat = np.zeros((count, 4, UNDER_SKIN + 2 * MARGIN, bands), np.float32)
+    flat = scratch("inner views", (count, 4, UNDER_SKIN + 2 * MARGIN, bands))
+    flat[:, ::2] = 0
     _flatten(views, outer, flat)
     _neighbours(flat[:, 0], flat[:, 1])
-    flat[:, 3] = flat[:, 0].mean(axis=0)
+    flat[:, 3] = np.add.reduce(flat[:, 0]) / count
     return flat
 
 

@@ -53,7 +53,7 @@ def grey_scales(groups: Voxels, intensity_range: tuple[float, float] | None) -> 
         )
     if intensity_range or groups.dtype == np.uint8 or not groups.size:
         black, white = intensity_range or (0, 255)
-        return np.tile(np.array([black, white, white], float), (len(groups), 1))
+        return np.full((len(groups), 3), (black, white, white), float)
     places = _spread(groups.shape[1])
     sample, scales = np.empty((len(groups), len(places)), np.float32), np.empty((len(groups), 3))
     _take(readable(groups), places, sample)

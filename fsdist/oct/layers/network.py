@@ -34,7 +34,7 @@ class _Tile(NamedTuple):
     terms: Map  # (6, point): x, y, 1, xx, xy and yy
     sample: np.ndarray
     sampled_terms: Curve
-    into_rows: Map  # matrices that sum over blocks
+    into_rows: Map  # matrices that sum over blocks: plainly, and then times the place
     into_columns: Map
 
 
@@ -51,8 +51,12 @@ def fit_network(points: Map, unit: float) -> Map:
 
     off = z - quadric.astype(np.float32) @ tile.terms
     kept = (np.abs(off) <= reach).astype(np.float32)
-    sums = np.stack([kept * tile.terms[0], kept * tile.terms[1], kept, kept * off], axis=1)
-    blocks = (tile.into_rows @ sums.reshape(-1, 4, *shape) @ tile.into_columns).astype(float)
+    by_rows = [tile.into_rows @ each.reshape(-1, *shape) for each in (kept, kept * off)]
+    sums = [each @ tile.into_columns for each in by_rows]
+    plain, placed = slice(_BLOCKS), slice(_BLOCKS, None)
+    blocks = np.empty((len(z), 4, _BLOCKS, _BLOCKS))
+    blocks[:, 0], blocks[:, 1] = sums[0][:, plain, placed], sums[0][:, placed, plain]
+    blocks[:, 2], blocks[:, 3] = sums[0][:, plain, plain], sums[1][:, plain, plain]
     blocks = blocks.reshape(len(z), 4, -1)
     weights, size = _start_along_axes(quadric), 4 * UNITS + 1
     work = np.ones((size + 2, blocks.shape[2])), np.empty(size), np.empty((size + 1, size))
@@ -86,12 +90,14 @@ def _tile(rows: int, columns: int) -> _Tile:
     y, x = np.indices((rows, columns)).reshape(2, -1)
     terms = _terms((x + 0.5) / columns - 0.5, (y + 0.5) / rows - 0.5)
     sample = np.flatnonzero((y % max(1, rows // _SAMPLES) + x % max(1, columns // _SAMPLES)) == 0)
-    into_rows, into_columns = (
-        (np.arange(size) * _BLOCKS // size == np.arange(_BLOCKS)[:, None]).astype(np.float32)
-        for size in (rows, columns)
-    )
+    into_rows, into_columns = _into_blocks(rows), _into_blocks(columns)
     sampled = terms.take(sample, axis=1)
-    return _Tile(terms.astype(np.float32), sample, sampled, into_rows, into_columns.T)
+    return _Tile(terms.astype(np.float32), sample, sampled, into_rows, into_columns.T.copy())
+
+
+def _into_blocks(size: int) -> Map:
+    within = np.arange(size) * _BLOCKS // size == np.arange(_BLOCKS)[:, None]
+    return np.vstack([within, within * ((np.arange(size) + 0.5) / size - 0.5)], dtype=np.float32)
 
 
 def _prune(points: Map, tile: _Tile) -> tuple[Curve, Map]:

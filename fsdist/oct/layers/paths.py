@@ -3,6 +3,7 @@
 import numpy as np
 
 from fsdist.oct.compiled import Map, ordered_kernel, uint
+from fsdist.oct.layers.scratch import scratch
 
 STEP_COST = 0.3  # in log-odds for each cell of depth: a flank moves three from cell to cell
 _VETO = 8.0  # the most that one A-scan can say against a depth; it may be saturated or dead
@@ -13,7 +14,7 @@ def best_paths(odds: Map) -> tuple[Map, Map]:
     """Return each band's path through log-odds (x, z, band), in cells, and the odds along it."""
     count, depth, bands = odds.shape
     reach = 2**_DOUBLINGS * bands
-    totals = np.empty((count, depth * bands), np.float32)
+    totals = scratch("totals", (count, depth * bands))
     work = np.full((2, depth * bands + 2 * reach), -1e9, np.float32)
     path, along = np.zeros((2, count, bands), np.float32)
     _trace(odds, totals, work, path, along)

@@ -5,9 +5,11 @@ Maps have axes (column, band), and windows (z, column, band), so that the loops 
 
 import numpy as np
 
-from fsdist.oct.compiled import Indices, Levels, Map, ordered_kernel, uint
+from fsdist.oct.compiled import Indices, Levels, Map, ordered_kernel, ordered_step, uint
 from fsdist.oct.layers.ascans import SIDE, with_neighbours
+from fsdist.oct.layers.scratch import scratch
 from fsdist.oct.prefetching import CACHE_LINE, prefetch
+from fsdist.oct.vectors import LANES, Vector, if_over, larger, load, smaller, spread, store
 from fsdist.profile.scanner import VoxelSize
 
 _REACH_UM = 100  # a path's error of a cell or two, and half the height of a ridge
@@ -44,7 +46,7 @@ def line_edges(
     lines: Levels | None = None,
     glass: tuple[Map, Map] | None = None,
     columns: Indices | None = None,
-) -> Map:
+) -> tuple[Map, Map]:
     """Return the top and the bottom of the bright line near a path.
 
     The line is the brightest place, less a cost for leaving the path. Fixed `lines`, or a `glass`
@@ -54,19 +56,17 @@ def line_edges(
     dimmed = np.zeros(sums.shape[::2], np.int16) if lines is None else np.float32(_DIMMING) * lines
     stiffness = _STIFFNESS / reach**2
     levels = _windows(sums, dimmed.astype(np.int16), columns, path, 0 * path, reach + blur)
-    levels = levels[: 2 * reach + 1] + levels[blur:][: 2 * reach + 1] + levels[2 * blur :]
     if columns is not None:
         stiffness *= _WITHOUT_RIDGES
     start = np.rint(path) - reach
-    pane, bend = np.full((2, *path.shape), -1e3, np.float32)
-    if glass:
-        pane, bend[:] = np.fmax(glass[0] - start, -1e3), -0.5 / np.fmax(glass[1], 1) ** 2
+    pane, bend, top, bottom = (scratch(name, path.shape) for name in ("pane", "bend", "up", "down"))
+    pane[:] = np.fmax(glass[0] - start, -1e3) if glass else -1e3
+    bend[:] = -0.5 / np.fmax(glass[1], 1) ** 2 if glass else -1e3
     shade = 0.0 if glass else _SHADE * voxel.z / _REACH_UM
-    edges, work = np.empty((2, path.size), np.float32), np.empty((5, path.size), np.float32)
     _edges(
-        levels.reshape(len(levels), -1), pane.ravel(), bend.ravel(), stiffness, shade, work, edges
+        levels, pane, bend, stiffness, shade, scratch("line", (2 * reach + 1, LANES)), top, bottom
     )
-    return edges.reshape(2, *path.shape) + start
+    return top + start, bottom + start
 
 
 def dermis_onset(sums: Levels, lines: Levels, path: Map, outer: Map, voxel: VoxelSize) -> Map:
@@ -74,8 +74,8 @@ def dermis_onset(sums: Levels, lines: Levels, path: Map, outer: Map, voxel: Voxe
     reach, top = max(2, round(_REACH_UM / voxel.z)), outer + np.float32(EPIDERMIS_UM / voxel.z)
     levels = _windows(sums, lines, None, path, top, reach)
     levels = with_neighbours(levels, round(_PAPILLA_UM / (SIDE * voxel.x)))
-    epidermis = levels[: reach // 2].mean(axis=0, dtype=np.float32)
-    way = np.abs(levels[-reach:].mean(axis=0, dtype=np.float32) - epidermis)
+    epidermis = np.add.reduce(levels[: reach // 2], dtype=np.float32) / (reach // 2)
+    way = np.abs(np.add.reduce(levels[-reach:], dtype=np.float32) / reach - epidermis)
     # Under a valley the dermis is dim. Against the contrast around, its onset dips there.
     for um in _AROUND_UM:
         way = with_neighbours(way[None], max(1, round(um / (SIDE * voxel.x))))[0] / 3
@@ -88,7 +88,7 @@ def _windows(
     sums: Levels, lines: Levels, columns: Indices | None, path: Map, top: Map, reach: int
 ) -> Levels:
     """Return the levels round a path, less `lines`. The one at `top` stands in for those above."""
-    levels = np.empty((2 * reach + 1, *path.shape), np.int16)
+    levels = scratch("windows", (2 * reach + 1, *path.shape), np.int16)
     columns = np.arange(len(path)) if columns is None else columns.copy()
     start = np.rint(path).astype(np.int64) - reach
     _gather(sums, lines, columns, start, top.astype(np.int64), levels)
@@ -116,44 +116,68 @@ def _gather(
 
 @ordered_kernel
 def _edges(
-    levels: Levels, pane: Map, bend: Map, stiffness: float, shade: float, work: Map, edges: Map
+    levels: Levels,
+    pane: Map,
+    bend: Map,
+    stiffness: float,
+    shade: float,
+    line: Map,
+    top: Map,
+    bottom: Map,
 ) -> None:
-    length, count = levels.shape
-    darkest, brightest, best, peak, above = work[0], work[1], work[2], work[3], work[4]
-    zero, one, reach = np.float32(0), np.float32(1), length // 2
-    for i in range(count):
-        darkest[i] = brightest[i] = levels[length - 1, i]
-        best[i], peak[i], above[i] = -1e9, reach, 0
-    for z in range(length):
-        # A line has to stand out from what lies under it, and not only from the air above.
-        row, in_air = levels[z], np.float32(1e9 * (z < reach))
-        for i in range(count):
-            level = np.float32(row[i])
-            darkest[i], brightest[i] = min(darkest[i], level + in_air), max(brightest[i], level)
-    for z in range(length):
-        at, row, cost = np.float32(z), levels[z], np.float32(stiffness * (z - reach) ** 2)
-        for i in range(count):
-            under = max(at - pane[i], zero)
-            kept = one - np.float32(_DIMMING) * max(one + bend[i] * under * under, zero)
-            height = np.float32(row[i]) - darkest[i]
-            merit = kept * height - cost * (brightest[i] - darkest[i]) - above[i]
-            above[i] += np.float32(shade) * max(height, zero)
-            peak[i] += (at - peak[i]) * np.float32(merit > best[i])
-            best[i] = max(best[i], merit)
-    for i in range(count):
+    """Take a vector of columns at a time. All the arrays need a vector's room after their ends."""
+    count, length, reach = pane.size, len(line), len(line) // 2
+    apart, zero, one = (len(levels) - length) // 2 * count, spread(0), spread(1)
+    for first in range(0, count, LANES):
+        darkest, brightest = spread(1e9), spread(-1e9)
+        for z in range(length):
+            at = first + z * count
+            level = load(levels, at) + load(levels, at + apart) + load(levels, at + 2 * apart)
+            store(line, z * LANES, level)
+            brightest = larger(brightest, level)
+            # A line has to stand out from what lies under it, and not only from the air above.
+            darkest = smaller(darkest, level + spread(1e9 * (z < reach)))
+
+        best, peak, above = spread(-1e9), spread(reach), zero
+        for z in range(length):
+            under = larger(spread(z) - load(pane, first), zero)
+            kept = one - spread(_DIMMING) * larger(one + load(bend, first) * under * under, zero)
+            height, cost = load(line, z * LANES) - darkest, stiffness * (z - reach) * (z - reach)
+            merit = kept * height - spread(cost) * (brightest - darkest) - above
+            above = above + spread(shade) * larger(height, zero)
+            peak, best = if_over(merit, best, spread(z), peak), larger(best, merit)
+
         # Dimming and shade move the best place onto a flank of its line.
-        found = crest = int(peak[i])
-        for z in range(max(found - 1, 0), min(found + 2, length)):
-            crest = z if levels[uint(z), i] > levels[uint(crest), i] else crest
-        edge = darkest[i] + _EDGE * (levels[uint(crest), i] - darkest[i])
-        for side in range(2):
-            z, toward = crest, 2 * side - 1
-            end = min(max(z + toward * (2 * reach // 3), 0), length - 1)
-            while z != end and levels[uint(z + toward), i] > edge:
-                z += toward
-            inside, beyond = levels[uint(z), i], levels[uint(z + toward * (z != end)), i]
-            part = (inside - edge) / (inside - beyond) if beyond < edge < inside else 0.0
-            edges[side, i] = z + toward * part
+        highest, crest = spread(-1e9), peak
+        for z in range(length):
+            off = (spread(z) - peak) * (spread(z) - peak)
+            level = if_over(off, one, spread(-2e9), load(line, z * LANES))
+            crest = if_over(
+                level + if_over(off, zero, zero, spread(0.5)), highest, spread(z), crest
+            )
+            highest = larger(highest, level)
+        edge = darkest + spread(_EDGE) * (highest - darkest)
+        for toward in range(-1, 2, 2):
+            store(top if toward < 0 else bottom, first, _crossing(line, crest, edge, toward))
+
+
+@ordered_step
+def _crossing(line: Map, crest: Vector, edge: Vector, toward: int) -> Vector:
+    """Return where a line first falls to its `edge`, within two thirds of the reach."""
+    last, zero, sign = len(line) - 1, spread(0), spread(toward)
+    farthest = last // 3
+    found = smaller(larger(crest + spread(toward * farthest), zero), spread(last))
+    inside = beyond = edge
+    for turn in range(last):
+        z = last - 1 - turn if toward > 0 else turn + 1
+        here, further = load(line, z * LANES), load(line, (z + toward) * LANES)
+        way = (spread(z) - crest) * sign
+        goes_on = larger(larger(zero - way, way - spread(farthest - 1)), further - edge)
+        found = if_over(goes_on, zero, found, spread(z))
+        inside = if_over(goes_on, zero, inside, here)
+        beyond = if_over(goes_on, zero, beyond, further)
+    between = smaller(inside - edge, edge - beyond)
+    return found + sign * if_over(between, zero, (inside - edge) / (inside - beyond), zero)
 
 
 @ordered_kernel

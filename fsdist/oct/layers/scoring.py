@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsdist.oct.compiled import Indices, Map, ordered_kernel, ordered_step, uint
+from fsdist.oct.layers.scratch import scratch
 from fsdist.oct.vectors import LANES, larger, load, spread, store
 
 MARGIN = 4  # cells of zeros above and below each view; no stage reads further
@@ -55,12 +56,13 @@ def network(name: str) -> Network:
 def score_cells(views: Map, network: Network, outputs: int) -> Map:
     """Turn views with axes (x, view, z, band) and margins into log-odds, (output, x, z, band)."""
     count, _, depth, bands = views.shape
-    odds = np.empty((outputs, count, depth - 2 * MARGIN, bands), np.float32)
+    odds = scratch("odds", (outputs, count, depth - 2 * MARGIN, bands))
     # Each unit's cells begin on a vector, and the last vector may run past their end.
     top, cells = (-(-size * bands // LANES) * LANES for size in (MARGIN, odds.shape[2]))
     row, widest = cells + top + LANES, max(network.sizes)
-    units = np.zeros(2 * widest * row + top + LANES, np.float32)
-    units = units[-units.ctypes.data // units.itemsize % LANES :]
+    units = scratch("units", (2 * widest * row + top,))
+    # Only the margins between the units' cells need be 0.
+    units[:top] = units[top:].reshape(-1, row)[:, odds[0, 0].size :] = 0
     starts = top + network.reads @ np.array([row, bands])
     starts[::2] += widest * row  # the stages write to the two halves in turn
     beyond = np.where(np.arange(bands + LANES) < bands, np.float32(0), np.float32(1e30))

@@ -5,7 +5,7 @@ A mismatch is a mean squared difference: 0 between equal patterns, and 1 between
 
 import numpy as np
 
-from fsdist.oct.compiled import Indices, Map, kernel, step, uint
+from fsdist.oct.compiled import Indices, Map, lean_kernel, step, uint
 from fsdist.oct.layers.ascans import SIDE
 
 AROUND = 9  # pairs on each side, which tell the usual drift and mismatch
@@ -18,17 +18,17 @@ _UNEVEN = 1.4  # times the mean of the pairs around; with less, no jump would be
 _EXPLAINED = 0.1  # a change of drift that explains less of the mismatch is noise, and fades out
 
 
-@kernel
+@lean_kernel
 def weigh_cues(
-    cues: Map, skin: Map, shapes: Map, cover: Map, rows: Indices, beside: float, out: Map
+    cues: Map, skin: Map, shapes: Map, cover: Map, rows: Indices, beside: float, line: Map, out: Map
 ) -> float:
     """Keep each cue's ridges, and divide them by their usual change from one B-scan to the next.
 
     So a noisy cue counts for little. `out` gets NaN off the skin and in its spare columns.
-    Returns the correlation of neighbouring columns.
+    `line` is zeros, two more than the columns. Returns the correlation of neighbouring columns.
     """
     columns, side = cues.shape[2], np.float32(beside)
-    line, nothing = np.zeros(columns + 2, np.float32), np.float32(0)
+    nothing = np.float32(0)
     count = power = product = 0.0
     for cue in range(cues.shape[1]):
         size = change = area = np.float32(1e-30)
@@ -65,7 +65,7 @@ def weigh_cues(
     return product / (power + 1e-9)
 
 
-@kernel
+@lean_kernel
 def survey(patterns: Map, rows: Indices, span: int, near: Map) -> tuple[float, float, float, bool]:
     """Fill `near` with each B-scan's mismatches of `NEAR`, and last with its pattern's strength.
 
@@ -116,7 +116,7 @@ def _drift(near: Map, start: int, stop: int) -> tuple[float, float]:
     return (left - right) / (2 * bend), bend / (2 * here + LEAST_CHANGE)
 
 
-@kernel
+@lean_kernel
 def at_each_shift(patterns: Map, farthest: int, out: Map) -> None:
     """Fill `out` with each B-scan's mismatch with the next, at each shift of that."""
     for y in range(len(out)):

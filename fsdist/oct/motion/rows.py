@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsdist.oct.compiled import Map, kernel
+from fsdist.oct.compiled import Map, lean_kernel
 
 
 class Rows(NamedTuple):
@@ -21,7 +21,7 @@ def split_rows(maps: Map) -> Rows:
     return rows
 
 
-@kernel
+@lean_kernel
 def _split(maps: Map, patterns: Map, skin: Map, means: Map) -> None:
     nothing = np.float32(0)
     for y in range(len(maps)):

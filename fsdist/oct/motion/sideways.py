@@ -69,12 +69,19 @@ def find_sideways(bscans: Rows, row_um: float, column_um: float) -> Sideways:
         return Sideways(shifts, jumps, np.nan, np.nan)
 
     farthest = min(round(_FARTHEST_UM / column_um), columns // 3)
-    blur = resampling(columns, columns, _SHAPE_UM / column_um).T.astype(np.float32)
-    shapes = (bscans.patterns.reshape(-1, columns) @ blur).reshape(bscans.patterns.shape)
+    blur = resampling(columns, columns, _SHAPE_UM / column_um).T.copy()
+    shapes = (bscans.patterns.reshape(-1, count, columns) @ blur).reshape(bscans.patterns.shape)
     patterns = np.empty((len(rows), len(bscans.patterns[0]), columns + farthest), np.float32)
     beside = min(math.exp(-0.5 * (column_um / _SPECKLE_UM) ** 2), 0.5)
     along_x = weigh_cues(
-        bscans.patterns, bscans.skin, shapes, bscans.skin @ blur, rows, beside, patterns
+        bscans.patterns,
+        bscans.skin,
+        shapes,
+        bscans.skin @ blur,
+        rows,
+        beside,
+        np.zeros(columns + 2, "f4"),
+        patterns,
     )
 
     near = np.empty((len(NEAR) + 1, len(rows) - 1), np.float32)

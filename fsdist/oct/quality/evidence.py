@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from fsdist.oct.compiled import kernel
+from fsdist.oct.compiled import lean_kernel
 from fsdist.oct.filters import Map, blur, median, quantile
 from fsdist.oct.layers.ascans import SIDE
 from fsdist.oct.layers.intensity import GreyScale
@@ -102,7 +102,7 @@ def _in_decibels(traces: Traces, air: float, scale: GreyScale) -> tuple[Traces, 
     return traces._replace(cues=cues), 0.0
 
 
-@kernel
+@lean_kernel
 def _fill_cues(
     outer: Map, inner: Map, traces: Map, moved_um: Map, voxel_um: float, air: float, cues: Map
 ) -> None:

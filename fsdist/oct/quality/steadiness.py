@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsdist.oct.compiled import Map, Mask, kernel, step
+from fsdist.oct.compiled import Map, Mask, lean_kernel, step
 from fsdist.oct.filters import median, row_medians
 from fsdist.oct.layers.ascans import SIDE
 from fsdist.oct.layers.surfaces import Layers
@@ -87,7 +87,7 @@ def _in_the_worst_tile(motion: Motion, voxel_y_um: float) -> tuple[float, float,
     return float(max(whole, quick)) ** 0.5, float(quick) ** 0.5, curves
 
 
-@kernel
+@lean_kernel
 def _gather(cues: Map, shape: Map, followed: Mask, voxel_um: float, joined: int, out: Map) -> None:
     """Average columns that are joined, with the depth as a relief in µm above `shape`."""
     for y in range(len(out)):
@@ -105,7 +105,7 @@ def _gather(cues: Map, shape: Map, followed: Mask, voxel_um: float, joined: int,
                 out[y, cue, x] = total * scale
 
 
-@kernel
+@lean_kernel
 def _add_up_steps(depth: Map, wide: Mask, stray: float, course: Map) -> None:
     """Add up the mean steps between the wide bands, which a changing outline does not bias."""
     last, total = -1, 0.0

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsdist.oct.compiled import Indices, Map, kernel, step
+from fsdist.oct.compiled import Curve, Indices, Map, lean_kernel, step
 from fsdist.oct.layers.ascans import SIDE
 from fsdist.oct.layers.candidates import Candidates
-from fsdist.oct.prefetching import prefetch
+from fsdist.oct.prefetching import prefetch_span
+from fsdist.oct.vectors import LANES, Vector, larger, load, smaller, spread, store, total
 from fsdist.profile.scanner import Scanner
 
 VALLEY_UM = 90  # the deepest air gap between a glass and the skin that touches it
@@ -21,7 +22,8 @@ _SPECKLE_UM = 20  # A-scans so far apart have speckle of their own
 _NO_SKIN = -3  # log-odds, under which a column is never taken for skin
 _PROBES = 8  # whole A-scans kept from each band
 _SAMPLED = 12  # columns of a band; with 32 voxels each, they give the speckle's change to 5%
-_BLOCK = 32  # voxels; loops of a fixed length have no slow remainder
+_BLOCK = LANES  # voxels that are read at once
+_RAMP = np.arange(_BLOCK, dtype=np.float32)
 
 
 class Traces(NamedTuple):
@@ -59,11 +61,10 @@ def trace_bscans(
         tops, unders = np.empty((2, bands, columns), np.int64)
         centres, surface = np.empty(bands, np.float32), np.zeros((len(cues), len(at_surface)), "f4")
         sizes = len(at_surface), len(at_dermis), depth, voxel.z, SIDE * voxel.x
-        _place(
-            found.outer, found.inner, found.glass, found.outer_odds, *sizes, tops, unders, centres
-        )
+        maps = found.outer, found.inner, found.glass, found.outer_odds
+        _place(*maps, *sizes, np.zeros((2, columns + 1)), tops, unders, centres)
         limits = levels.astype(np.float32)
-        _trace(slab, tops, unders, limits, at_surface, at_dermis, cues, surface)
+        _trace(slab, tops, unders, limits, at_surface, at_dermis, at_surface.copy(), cues, surface)
         _read_surfaces(surface, tops, centres, offset, air, height)
         # Within the beam's width, the speckle's change grows at most as the distance squared.
         nearer = min(1, 2 * voxel.y / (apart * voxel.x)) ** 2
@@ -80,7 +81,7 @@ def _window(length: float) -> Map:
     return (within / within.sum()).astype(np.float32)
 
 
-@kernel
+@lean_kernel
 def _place(
     outer: Map,
     inner: Map,
@@ -91,20 +92,20 @@ def _place(
     depth: int,
     voxel_um: float,
     column_um: float,
+    sums: Curve,
     tops: Indices,
     unders: Indices,
     centres: Map,
 ) -> None:
     """Find where each column's two windows start, or -1, and where the outer layer is in them."""
     columns, reach = outer.shape[1], max(1, int(_EVEN_UM / column_um))
-    sums = np.zeros((2, columns + 1))
     for band in range(len(outer)):
         for x in range(columns):
             thickness = inner[band, x] - outer[band, x]
             known = thickness > 0 and odds[band, x] > _NO_SKIN
             sums[0, x + 1] = sums[0, x] + (thickness if known else 0)
             sums[1, x + 1] = sums[1, x] + known
-        total = count = 0.0
+        depths = count = 0.0
         for x in range(columns):
             tops[band, x] = unders[band, x] = -1
             at = outer[band, x]
@@ -114,16 +115,16 @@ def _place(
             if (at - glass[band, x]) * voxel_um < VALLEY_UM:
                 at = glass[band, x] + _SURFACE_UM / 6 / voxel_um
             tops[band, x] = max(0, min(int(at - surface / 2 + 0.5), depth - surface))
-            total, count = total + at - tops[band, x], count + 1
+            depths, count = depths + at - tops[band, x], count + 1
             # With an even thickness, the inner layer's errors leave no pattern in its brightness.
             first, stop = max(x - reach, 0), min(x + reach + 1, columns)
             under = at + (sums[0, stop] - sums[0, first]) / max(sums[1, stop] - sums[1, first], 1)
             lead = (dermis - _DERMIS_UM / voxel_um) / 2
             unders[band, x] = max(0, min(int(under - lead + 0.5), depth - dermis - 1))
-        centres[band] = total / count if count else np.nan
+        centres[band] = depths / count if count else np.nan
 
 
-@kernel
+@lean_kernel
 def _read_surfaces(
     surface: Map, tops: Indices, centres: Map, offset: Map, air: Map, height: Map
 ) -> None:
@@ -145,14 +146,14 @@ def _read_surfaces(
 
 
 @step
-def _level(voxels: np.ndarray, at: np.uintp, ascan: np.uintp, black: float, white: float) -> float:
-    """Leave out a faulty A-scan by the median of three, and NaN by the comparisons."""
-    a, b, c = voxels[at], voxels[at + ascan], voxels[at + ascan + ascan]
-    value: float = np.float32(max(min(a, b), min(max(a, b), c)))  # type: ignore[assignment]
-    return (value if value < white else white) if value > black else black
+def _levels(slab: np.ndarray, at: int, black: Vector, white: Vector) -> Vector:
+    """Read a block. A faulty A-scan is left out by the median of three, and NaN counts as black."""
+    a, b = larger(load(slab, at), black), larger(load(slab, at + slab.shape[2]), black)
+    c = larger(load(slab, at + 2 * slab.shape[2]), black)
+    return smaller(larger(smaller(a, b), smaller(larger(a, b), c)), white)
 
 
-@kernel
+@lean_kernel
 def _trace(
     slab: np.ndarray,
     tops: Indices,
@@ -160,52 +161,46 @@ def _trace(
     levels: Map,
     at_surface: Map,
     at_dermis: Map,
+    line: Map,
     cues: Map,
     surface: Map,
 ) -> None:
-    voxels, ascan, size = slab.reshape(-1), np.uintp(slab.shape[2]), slab.itemsize
-    line = np.empty(len(at_surface), np.float32)
+    _, width, depth = slab.shape
+    zero = spread(0)
     for y in range(len(cues)):
         band = y // SIDE
-        black, white = levels[band, 0], levels[band, 1]
-        scale = np.float32(1) / (white - black)
+        black, white = spread(levels[band, 0]), spread(levels[band, 1])
+        scale = spread(1) / (white - black)
         for column in range(tops.shape[1]):
             if tops[band, column] < 0:
                 continue
-            first = (y * slab.shape[1] + SIDE * column) * slab.shape[2]
-            top, under = (
-                np.uintp(first + tops[band, column]),
-                np.uintp(first + unders[band, column]),
-            )
+            first = (y * width + SIDE * column) * depth
+            top, under = first + tops[band, column], first + unders[band, column]
             # The processor cannot guess which part of each A-scan comes next, and would wait.
-            for x in range(slab.shape[1], slab.shape[1] + SIDE):
-                for start, length in ((top, len(at_surface)), (under, len(at_dermis))):
-                    at = np.intp(slab.ctypes.data) + (x * slab.shape[2] + np.intp(start)) * size
-                    prefetch(at)
-                    prefetch(at + length * size - 1)
-            mass = moment = light = dermis = np.float32(0)
-            for block in range(0, len(at_surface), _BLOCK):
-                for within in range(_BLOCK):
-                    z = np.uintp(block + within)
-                    line[z] = _level(voxels, top + z, ascan, black, white)
-                    surface[y, z] += line[z]
-                    light += line[z] * at_surface[z]
+            for x in range(SIDE):
+                prefetch_span(slab, top + (width + x) * depth, len(at_surface))
+                prefetch_span(slab, under + (width + x) * depth, len(at_dermis))
+            masses = moments = lights = dermis = zero
+            for z in range(0, len(at_surface), _BLOCK):
+                level, summed = _levels(slab, top + z, black, white), y * len(line) + z
+                store(line, z, level)
+                store(surface, summed, load(surface, summed) + level)
+                lights = lights + level * load(at_surface, z)
+            light = total(lights)
             # Only what rises above the mean counts, or the window would draw the centre to its own.
-            for block in range(0, len(at_surface), _BLOCK):
-                for within in range(_BLOCK):
-                    z = np.uintp(block + within)
-                    excess = max(line[z] - light, np.float32(0)) * scale
-                    mass += excess * excess * at_surface[z]
-                    moment += excess * excess * at_surface[z] * np.float32(np.int32(z))
-            for block in range(0, len(at_dermis), _BLOCK):
-                for within in range(_BLOCK):
-                    z = np.uintp(block + within)
-                    dermis += _level(voxels, under + z, ascan, black, white) * at_dermis[z]
-            cues[y, 0, column] = tops[band, column] + (moment / mass if mass else len(line) / 2)
-            cues[y, 1, column], cues[y, 2, column] = light, dermis
+            for z in range(0, len(at_surface), _BLOCK):
+                excess = larger(load(line, z) - spread(light), zero) * scale
+                weight = excess * excess * load(at_surface, z)
+                masses, moments = masses + weight, moments + weight * (load(_RAMP, 0) + spread(z))
+            for z in range(0, len(at_dermis), _BLOCK):
+                dermis = dermis + _levels(slab, under + z, black, white) * load(at_dermis, z)
+            mass = total(masses)
+            centre = total(moments) / mass if mass else len(line) / 2
+            cues[y, 0, column] = tops[band, column] + centre
+            cues[y, 1, column], cues[y, 2, column] = light, total(dermis)
 
 
-@kernel
+@lean_kernel
 def _sample(
     slab: np.ndarray,
     unders: Indices,
@@ -218,28 +213,30 @@ def _sample(
 ) -> None:
     """Find the tissue's level, and compare the speckle's change along y with that along x."""
     _, width, depth = slab.shape
-    voxels, ascan, columns = slab.reshape(-1), np.uintp(depth), unders.shape[1]
+    columns = unders.shape[1]
     for band in range(len(unders)):
-        black, white = levels[band, 0], levels[band, 1]
-        for row in range(SIDE):
-            total = count = np.float32(0)
+        black, white = spread(levels[band, 0]), spread(levels[band, 1])
+        for y in range(SIDE * band, SIDE * band + SIDE):
+            sums, count = spread(0), 0
             for column in range(0, columns, 1 + columns // _SAMPLED):
                 under = unders[band, column]
-                at = np.uintp(((SIDE * band + row) * width + SIDE * column) * depth + under)
-                for block in range(0, (under >= 0) * min(reach, depth - under - _BLOCK), _BLOCK):
-                    for within in range(_BLOCK):
-                        total += _level(voxels, at + np.uintp(block + within), ascan, black, white)
-                    count += np.float32(_BLOCK)
-            tissue[SIDE * band + row] = total / count
+                if under < 0:
+                    continue
+                at = (y * width + SIDE * column) * depth + under
+                for x in range(SIDE):
+                    prefetch_span(slab, at + (2 * width + x) * depth, reach + _BLOCK)
+                for z in range(0, min(reach, depth - under - _BLOCK), _BLOCK):
+                    sums, count = sums + _levels(slab, at + z, black, white), count + _BLOCK
+            tissue[y] = total(sums) / count
 
         shares, votes = 0.5, 1  # one vote for a moving scan, where little can be seen
         for column in range(0, min(columns, (width - apart) // SIDE), 1 + columns // _SAMPLED):
             if unders[band, column] < 0:
                 continue
-            at = np.uintp((SIDE * band * width + SIDE * column) * depth + unders[band, column])
-            to_next = _change(voxels, at, np.uintp(width * depth))
-            in_y = max(to_next, _change(voxels, at, np.uintp(2 * width * depth)))
-            in_all = in_y + _change(voxels, at, np.uintp(apart * depth))
+            at = (SIDE * band * width + SIDE * column) * depth + unders[band, column]
+            prefetch_span(slab, at + (SIDE * width + apart) * depth, _BLOCK)
+            in_y = max(_change(slab, at, width * depth), _change(slab, at, 2 * width * depth))
+            in_all = in_y + _change(slab, at, apart * depth)
             if 0 < in_all < np.inf:
                 shares, votes = shares + float(in_y / in_all), votes + 1
         ratio = shares / (votes - shares)
@@ -247,11 +244,9 @@ def _sample(
 
 
 @step
-def _change(voxels: np.ndarray, at: np.uintp, apart: np.uintp) -> np.float32:
+def _change(slab: np.ndarray, at: int, apart: int) -> np.float32:
     """Compare two A-scans by their steps along z, which hold the speckle and little of the skin."""
-    change = np.float32(0)
-    for within in range(_BLOCK):
-        here, deeper = at + np.uintp(within), at + np.uintp(within + 1)
-        own = np.float32(voxels[deeper]) - np.float32(voxels[here])
-        change += abs(own - np.float32(voxels[deeper + apart]) + np.float32(voxels[here + apart]))
-    return change
+    change = (
+        load(slab, at + 1) - load(slab, at) - load(slab, at + apart + 1) + load(slab, at + apart)
+    )
+    return total(larger(change, spread(0) - change))
