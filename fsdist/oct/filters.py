@@ -12,6 +12,7 @@ Map = NDArray[np.floating]
 Mask = NDArray[np.bool_]
 
 _REACH = 2.5  # in deviations; a Gaussian is cut off there
+_SMALL = 72  # pixels a side, up to which one product costs less than two thinner ones
 
 
 def weights_at(centres: Map, length: int, sigma: float = 0) -> Map:
@@ -37,8 +38,12 @@ def filtered(image: Map, along_y: Map, along_x: Map) -> Map:
 
 def blur(image: Map, sigma_y: float, sigma_x: float | None = None) -> Map:
     """Apply a Gaussian. A wide one is taken at fewer points, and interpolated between them."""
-    down_y, up_y = smoothing(image.shape[-2], sigma_y)
-    down_x, up_x = smoothing(image.shape[-1], sigma_y if sigma_x is None else sigma_x)
+    along_y, along_x = zip(
+        image.shape[-2:], (sigma_y, sigma_y if sigma_x is None else sigma_x), strict=True
+    )
+    if max(image.shape[-2:]) <= _SMALL:
+        return filtered(image, _blurring(*along_y), _blurring(*along_x))
+    (down_y, up_y), (down_x, up_x) = smoothing(*along_y), smoothing(*along_x)
     blurred = filtered(image, down_y, down_x)
     return blurred if blurred.shape == image.shape else filtered(blurred, up_y, up_x)
 
@@ -49,6 +54,12 @@ def smoothing(length: int, sigma: float) -> tuple[Map, Map]:
     count = min(length, 2 + int(length / max(1, 0.6 * sigma)))
     down = weights_at(np.linspace(0, length - 1, count), length, sigma)
     return down, weights_at(np.linspace(0, count - 1, length), count)
+
+
+@lru_cache(maxsize=64)
+def _blurring(length: int, sigma: float) -> Map:
+    down, up = smoothing(length, sigma)
+    return up @ down
 
 
 class MaskedBlur:

@@ -59,13 +59,14 @@ def score_cells(views: Map, network: Network, outputs: int) -> Map:
     odds = scratch("odds", (outputs, count, depth - 2 * MARGIN, bands))
     # Each unit's cells begin on a vector, and the last vector may run past their end.
     top, cells = (-(-size * bands // LANES) * LANES for size in (MARGIN, odds.shape[2]))
-    row, widest = cells + top + LANES, max(network.sizes)
+    row, widest = cells + top + LANES, network.weights.shape[1]
     units = scratch("units", (2 * widest * row + top,))
     # Only the margins between the units' cells need be 0.
     units[:top] = units[top:].reshape(-1, row)[:, odds[0, 0].size :] = 0
-    starts = top + network.reads @ np.array([row, bands])
+    starts = network.reads[..., 0] * row + network.reads[..., 1] * bands + top
     starts[::2] += widest * row  # the stages write to the two halves in turn
-    beyond = np.where(np.arange(bands + LANES) < bands, np.float32(0), np.float32(1e30))
+    beyond = np.zeros(bands + LANES, np.float32)
+    beyond[bands:] = 1e30
     _score(
         views.reshape(count, views.shape[1], -1), starts, network.sizes, *network[2:], beyond,
         top, row, units, odds.reshape(outputs, count, -1),

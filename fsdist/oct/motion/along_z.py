@@ -118,9 +118,12 @@ def _cosines(count: int, row_um: float) -> tuple[Map, _Bands]:
 
 
 def _cue_weights(covariance: Map, variances: Map) -> Map:
-    """Regress the depth, which comes first, on the cues: both from row to row and within rows."""
-    noise = _NOISE_SHARE * variances[1:] + 1e-9 * np.abs(covariance.diagonal()[1:]) + 1e-30
-    return np.linalg.solve(covariance[1:, 1:] + np.diag(noise), covariance[1:, 0])
+    """Regress the depth, which comes first, on two cues: both from row to row and within rows."""
+    _, (a, first, both), (b, _, second) = covariance.tolist()
+    first += _NOISE_SHARE * float(variances[1]) + 1e-9 * abs(first) + 1e-30
+    second += _NOISE_SHARE * float(variances[2]) + 1e-9 * abs(second) + 1e-30
+    # Cramer's rule, which for two unknowns is far quicker than a call to LAPACK.
+    return np.array([a * second - b * both, b * first - a * both]) / (first * second - both * both)
 
 
 def _above_motion(spectrum: Map, bands: _Bands) -> Map:
