@@ -13,16 +13,16 @@ from functools import cache
 from numba import boolean, float32, float64, int64
 
 _ROW, _MAP, _CUBE, _INDICES = float32[::1], float32[:, ::1], float32[:, :, ::1], int64[::1]
-_PATCHES = float32[:, :, :, :, ::1]
+_PATCHES = float32[:, :, :, :, :, ::1]
 
 # From the package of a job's first kernel to about half of its compiling: kernels in fsdist.oct,
 # with the types of their arguments. These must not depend on the type of the scans.
 LATER_KERNELS = {
     "fsdist.oct.layers": {
-        "ridges:_judge_patches": (_PATCHES, _CUBE, _CUBE, _MAP, _MAP, _CUBE),
+        "ridges:_judge_patches": (_PATCHES, _CUBE, _CUBE, _MAP, _MAP, _MAP, _CUBE),
         "quality.evidence:_fill_cues": (_MAP, _MAP, _CUBE, _ROW, float64, float64, _CUBE),
         "motion.mismatch:survey": (_MAP, _INDICES, int64, _MAP),
-        "motion.mismatch:weigh_cues": (_CUBE, _MAP, _CUBE, _MAP, _INDICES, float64, _CUBE),
+        "motion.mismatch:weigh_cues": (_CUBE, _MAP, _CUBE, _MAP, _INDICES, float64, _ROW, _CUBE),
         "motion.rows:_split": (_CUBE, _CUBE, _MAP, _MAP),
         "quality.steadiness:_add_up_steps": (_MAP, boolean[::1], float64, _ROW),
     },

@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import xarray as xr
 from numpy.typing import ArrayLike
 
 from fsdist.locations import Location
@@ -20,6 +19,9 @@ from fsdist.oct.quality.verdict import judge
 from fsdist.oct.slabs import checked
 from fsdist.profile.scanner import Scanner
 from fsdist.variables import VARIABLES, attributes, screening
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 
 class _Slab(NamedTuple):
@@ -50,7 +52,7 @@ SCREEN = Measure(
 )
 
 
-def assess(volume: ArrayLike, scanner: Scanner | Location | None = None) -> xr.Dataset:
+def assess(volume: ArrayLike, scanner: Scanner | Location | None = None) -> "xr.Dataset":
     """Find the skin's layers in an OCT volume, score it, and give a verdict.
 
     Parameters
@@ -78,15 +80,17 @@ def assess(volume: ArrayLike, scanner: Scanner | Location | None = None) -> xr.D
     return as_dataset(SCREEN(voxels, scanner=profile))
 
 
-def as_dataset(values: Mapping[str, Any]) -> xr.Dataset:
+def as_dataset(values: Mapping[str, Any]) -> "xr.Dataset":
     """Label one scan's results. `y` and `x` are the centre voxels of the columns."""
     arrays = {name: np.asarray(value) for name, value in values.items()}
     return _blank(tuple((name, each.shape) for name, each in arrays.items())).copy(data=arrays)
 
 
 @lru_cache(maxsize=16)
-def _blank(shapes: tuple[tuple[str, tuple[int, ...]], ...]) -> xr.Dataset:
+def _blank(shapes: tuple[tuple[str, tuple[int, ...]], ...]) -> "xr.Dataset":
     """Xarray fills a copy of a dataset far faster than it builds one."""
+    import xarray as xr  # jobs do without it, and start sooner
+
     blank = xr.Dataset(
         {
             name: (VARIABLES[name].dims, np.broadcast_to(0, shape), attributes(name))

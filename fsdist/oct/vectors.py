@@ -43,7 +43,7 @@ def _load(_typing: Any, array: Any, _at: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         first, lanes = _address(context, builder, array, *arguments)
         numbers = builder.load(builder.bitcast(first, lanes.as_pointer()), align=1)
-        if isinstance(array.dtype, types.Integer):
+        if isinstance(lanes.element, ir.IntType):
             return (builder.sitofp if array.dtype.signed else builder.uitofp)(numbers, _FLOATS)
         return numbers if array.dtype == types.float32 else builder.fptrunc(numbers, _FLOATS)
 

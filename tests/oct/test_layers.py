@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
@@ -8,10 +9,11 @@ from scipy.ndimage import median_filter
 
 import fsdist
 from fsdist.errors import ScanError
-from fsdist.oct.layers import cells, scoring
+from fsdist.oct.layers import cells, scoring, scratch
 from fsdist.oct.layers.ascans import sum_columns
 from fsdist.oct.layers.candidates import find_candidates
 from fsdist.oct.layers.intensity import GreyScale, grey_scale, grey_scales, to_grey
+from fsdist.oct.layers.least_squares import fit_terms
 from fsdist.oct.layers.neighbours import median_3x3
 from fsdist.oct.layers.paths import STEP_COST, best_paths
 from fsdist.oct.layers.surfaces import skin_depths
@@ -221,6 +223,29 @@ def test_candidates_do_not_depend_on_the_slabs(scanner, dtype):
     parts = [find_candidates(slab, scanner) for slab in np.split(volume, [3, 3, 9, 60])]
     for whole, *pieces in zip(find_candidates(volume, scanner), *parts, strict=True):
         np.testing.assert_array_equal(whole, np.concatenate(pieces))
+
+
+@both_ways
+def test_a_search_owes_nothing_to_earlier_ones_or_to_other_threads(scanner):
+    volume = np.tile(clean(scanner)[0], (9, 1, 1))  # more bands than a vector holds
+    first = find_candidates(volume, scanner)
+    assert np.array_equal(first.inner[:4], first.inner[-4:])
+    for block in scratch._kept.blocks.values():
+        block.fill(255)  # NaN, as floats
+    np.testing.assert_equal(find_candidates(volume, scanner), first)
+    with ThreadPoolExecutor(2) as pool:
+        found = list(pool.map(find_candidates, [volume, volume[::-1]] * 4, [scanner] * 8))
+    np.testing.assert_equal(found[::2], [first] * 4)
+
+
+@given(seeds, st.integers(1, 17))
+def test_a_weighted_fit_matches_numpy(seed, count):
+    rng = np.random.default_rng(seed)
+    terms, weights, targets = rng.normal(size=(count, 50)), rng.random(50), rng.normal(size=50)
+    work, weighted = np.empty((count + 1, count)), terms * weights
+    fit_terms(terms, weights, targets, 0.1, work)
+    expected = np.linalg.solve(weighted @ terms.T + 0.1 * np.eye(count), weighted @ targets)
+    np.testing.assert_allclose(work[-1], expected, atol=1e-9)
 
 
 def test_real_layers_under_glass_lie_on_their_labels(real_data):

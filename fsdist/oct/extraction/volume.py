@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import xarray as xr
 from numpy.typing import ArrayLike
 
 from fsdist.errors import ScanError
@@ -23,6 +22,9 @@ from fsdist.oct.quality.bscans import STALLED
 from fsdist.oct.slabs import checked
 from fsdist.profile.scanner import Scanner
 from fsdist.variables import DERIVED, VARIABLES, attributes, extraction, with_derived
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 
 def _sampled(
@@ -57,7 +59,7 @@ EXTRACT = Measure(
 
 def extract_prints(
     volume: ArrayLike, scanner: Scanner | Location | None = None, *, repair: bool = True
-) -> xr.Dataset:
+) -> "xr.Dataset":
     """Return the outer and the inner print of an OCT volume, and what else it shows.
 
     The prints are 8-bit images of the whole field at 500 ppi, with dark ridges and rows along y.
@@ -83,6 +85,8 @@ def extract_prints(
     >>> found.inner_print.shape, bool(found.repaired)
     ((79, 79), False)
     """
+    import xarray as xr  # jobs do without it, and start sooner
+
     voxels, profile = checked(volume, scanner)
     if not voxels.size:
         raise ScanError(f"the volume is {'x'.join(map(str, voxels.shape))}, and has no voxels.")

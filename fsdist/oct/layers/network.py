@@ -57,15 +57,16 @@ def fit_network(points: Map, unit: float) -> Map:
     blocks = np.empty((len(z), 4, _BLOCKS, _BLOCKS))
     blocks[:, 0], blocks[:, 1] = sums[0][:, plain, placed], sums[0][:, placed, plain]
     blocks[:, 2], blocks[:, 3] = sums[0][:, plain, plain], sums[1][:, plain, plain]
-    blocks = blocks.reshape(len(z), 4, -1)
     weights, size = _start_along_axes(quadric), 4 * UNITS + 1
-    work = np.ones((size + 2, blocks.shape[2])), np.empty(size), np.empty((size + 1, size))
-    _descend(blocks, quadric, z.shape[1], *work, weights)
-    weights = weights.astype(np.float32)
-    bells = weights[:, :12].reshape(-1, UNITS, 3) @ tile.terms[:3]
-    np.exp(-bells * bells, out=bells)
-    surface = weights[:, None, 12:16] @ bells + weights[:, None, 16:]
-    return (np.float32(unit) * surface).reshape(points.shape)
+    work = np.ones((size + 2, _BLOCKS**2)), np.empty(size), np.empty((size + 1, size))
+    _descend(blocks.reshape(len(z), 4, -1), quadric, z.shape[1], *work, weights)
+    return np.float32(unit) * _forward(weights.astype(np.float32), tile).reshape(points.shape)
+
+
+def _forward(weights: Map, tile: _Tile) -> Map:
+    sums = weights[:, :12].reshape(-1, UNITS, 3) @ tile.terms[:3]
+    surface: Map = weights[:, None, 12:16] @ np.exp(-sums * sums) + weights[:, None, 16:]
+    return surface
 
 
 def fit_quadric(points: Map, unit: float) -> Map:

@@ -69,20 +69,13 @@ def find_sideways(bscans: Rows, row_um: float, column_um: float) -> Sideways:
         return Sideways(shifts, jumps, np.nan, np.nan)
 
     farthest = min(round(_FARTHEST_UM / column_um), columns // 3)
-    blur = resampling(columns, columns, _SHAPE_UM / column_um).T.copy()
-    shapes = (bscans.patterns.reshape(-1, count, columns) @ blur).reshape(bscans.patterns.shape)
+    blur = np.ascontiguousarray(resampling(columns, columns, _SHAPE_UM / column_um).T, np.float32)
+    # In a few parts, each is small enough for the quickest way of multiplying matrices.
+    shapes = np.reshape(bscans.patterns.reshape(-1, count, columns) @ blur, bscans.patterns.shape)
     patterns = np.empty((len(rows), len(bscans.patterns[0]), columns + farthest), np.float32)
     beside = min(math.exp(-0.5 * (column_um / _SPECKLE_UM) ** 2), 0.5)
-    along_x = weigh_cues(
-        bscans.patterns,
-        bscans.skin,
-        shapes,
-        bscans.skin @ blur,
-        rows,
-        beside,
-        np.zeros(columns + 2, "f4"),
-        patterns,
-    )
+    cover, line = bscans.skin @ blur, np.zeros(columns + 2, np.float32)
+    along_x = weigh_cues(bscans.patterns, bscans.skin, shapes, cover, rows, beside, line, patterns)
 
     near = np.empty((len(NEAR) + 1, len(rows) - 1), np.float32)
     span = max(1, round(_SLIDE_UM / row_um))

@@ -61,8 +61,8 @@ def trace_bscans(
         tops, unders = np.empty((2, bands, columns), np.int64)
         centres, surface = np.empty(bands, np.float32), np.zeros((len(cues), len(at_surface)), "f4")
         sizes = len(at_surface), len(at_dermis), depth, voxel.z, SIDE * voxel.x
-        maps = found.outer, found.inner, found.glass, found.outer_odds
-        _place(*maps, *sizes, np.zeros((2, columns + 1)), tops, unders, centres)
+        work = np.zeros((2, columns + 1)), tops, unders, centres
+        _place(found.outer, found.inner, found.glass, found.outer_odds, *sizes, *work)
         limits = levels.astype(np.float32)
         _trace(slab, tops, unders, limits, at_surface, at_dermis, at_surface.copy(), cues, surface)
         _read_surfaces(surface, tops, centres, offset, air, height)
