@@ -20,6 +20,7 @@ _PATCHES = float32[:, :, :, :, :, ::1]
 LATER_KERNELS = {
     "fsdist.oct.layers": {
         "ridges:_judge_patches": (_PATCHES, _CUBE, _CUBE, _MAP, _MAP, _MAP, _CUBE),
+        "quality.paper:_fill_moments": (_MAP, float64[:, ::1]),
         "quality.evidence:_fill_cues": (_MAP, _MAP, _CUBE, _ROW, float64, float64, _CUBE),
         "motion.mismatch:survey": (_MAP, _INDICES, int64, _MAP),
         "motion.mismatch:weigh_cues": (_CUBE, _MAP, _CUBE, _MAP, _INDICES, float64, _ROW, _CUBE),

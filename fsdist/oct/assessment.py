@@ -12,7 +12,7 @@ from fsdist.measure import Measure, joined
 from fsdist.oct.layers.ascans import SIDE
 from fsdist.oct.layers.candidates import Candidates, find_candidates
 from fsdist.oct.layers.intensity import readable
-from fsdist.oct.layers.surfaces import VERSION, fit_layers, volume_scale
+from fsdist.oct.layers.surfaces import VERSION, fit_layers
 from fsdist.oct.quality.evidence import METHOD_VERSION, score_layers
 from fsdist.oct.quality.traces import Traces, trace_bscans
 from fsdist.oct.quality.verdict import judge
@@ -37,7 +37,6 @@ def _read(slab: np.ndarray, scanner: Scanner) -> _Slab:
 def _judged(parts: list[_Slab], scanner: Scanner) -> dict[str, Any]:
     candidates, traces = joined(parts)
     values = score_layers(fit_layers(candidates, scanner), traces, scanner)
-    values["grey_scale"] = np.array(volume_scale(candidates))
     verdict = judge(values, scanner.thresholds)
     return {name: np.asarray(value).item() for name, value in verdict.items()} | values
 

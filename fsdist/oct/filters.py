@@ -22,7 +22,8 @@ def weights_at(centres: Map, length: int, sigma: float = 0) -> Map:
         weights = np.exp(-0.5 * (distance / sigma) ** 2) * (distance < _REACH * sigma)
     else:
         weights = np.maximum(1 - distance, 0)
-    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+    # In this order, BLAS takes both products of `filtered` without copying their factors.
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32, order="F")
 
 
 @lru_cache(maxsize=64)
@@ -59,7 +60,7 @@ def smoothing(length: int, sigma: float) -> tuple[Map, Map]:
 @lru_cache(maxsize=64)
 def _blurring(length: int, sigma: float) -> Map:
     down, up = smoothing(length, sigma)
-    return up @ down
+    return np.asfortranarray(up @ down)
 
 
 class MaskedBlur:
@@ -103,7 +104,7 @@ def row_medians(image: Map) -> Map:
 
 def quantile(values: np.ndarray, share: float) -> float:
     """Return the value at a share of the sorted values that are not NaN, or NaN."""
-    known = values[~np.isnan(values)]
+    known = values[values == values]
     if not known.size:
         return np.nan
     rank = int(share * (known.size - 1))

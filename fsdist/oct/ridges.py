@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsdist.oct.compiled import lean_kernel, step
-from fsdist.oct.filters import Map, MaskedBlur, blur, filtered, resampling
+from fsdist.oct.filters import Map, blur, filtered, resampling
 
 PERIODS_UM = (270, 850)  # of human ridges, from a child's to those next to the joint
 PATCH_UM = 660
@@ -147,16 +147,16 @@ def _waves(cues: Map, field_um: tuple[float, float]) -> tuple[Map, np.ndarray]:
     known, pixels = cues == cues, [max(1, round(um / _PIXEL_UM)) for um in field_um]
     axes = [resampling(a, b, 0.35 * a / b) for a, b in zip(cues.shape[1:], pixels, strict=True)]
     share = filtered(known, *axes)
-    inside = share > 0.5
+    inside = (share > 0.5).astype(np.float32)
     waves = filtered(np.where(known, cues, 0), *axes) / (share + 1e-6) * inside
-    count = inside.sum(axis=(1, 2), keepdims=True, dtype=np.float32) + 1
+    count = inside.sum(axis=(1, 2), keepdims=True) + 1
     faint = _FAINT_SHARE * np.abs(waves.sum(axis=(1, 2), keepdims=True)) / count + 1e-30
     faint[::2] = _FAINT_UM
-    shape = MaskedBlur(inside, _SHAPE_UM / _PIXEL_UM)
+    scale = inside / (blur(inside, _SHAPE_UM / _PIXEL_UM) + 1e-6)
     for _ in range(2):  # once would leave the finger's curvature, and its slope at the edges
-        waves = (waves - shape(waves)) * inside
+        waves -= blur(waves, _SHAPE_UM / _PIXEL_UM) * scale
     limit = _CLIP * np.abs(waves).sum(axis=(1, 2), keepdims=True) / count
-    return np.clip(waves, -limit, limit) / faint, inside
+    return np.minimum(np.maximum(waves, -limit), limit) / faint, inside
 
 
 @lru_cache(maxsize=32)
@@ -171,7 +171,7 @@ def _windows(pixels: int, field_um: float) -> tuple[Map, Map]:
     # So scaled, a spectrum adds up to the variance.
     waves = np.sqrt(weights * _STEP * field_um / pixels)[:, None] * np.exp(-2j * np.pi * turns)
     waves = waves.reshape(-1, pixels).astype(np.complex64)
-    return weights.astype(np.float32), waves.T.copy().view(np.float32)
+    return weights.astype(np.float32, order="F"), waves.T.copy().view(np.float32)
 
 
 @cache

@@ -31,9 +31,9 @@ def with_neighbours(levels: NDArray[Any], apart: int) -> NDArray[Any]:
     """Add the columns so far to each side, on the second axis, or the column's own at the ends."""
     if not 0 < apart < levels.shape[1]:
         return 3 * levels
-    total = levels.copy()
-    total[:, apart:] += levels[:, :-apart]
-    total[:, :apart] += levels[:, :apart]
+    total = np.empty_like(levels)
+    np.add(levels[:, apart:], levels[:, :-apart], out=total[:, apart:])
+    total[:, :apart] = 2 * levels[:, :apart]
     total[:, :-apart] += levels[:, apart:]
     total[:, -apart:] += levels[:, -apart:]
     return total

@@ -41,7 +41,7 @@ def find_motion(course_um: Map, bscans: Rows, row_um: float) -> Motion:
     The first cue of `bscans` is the outer layer's relief in µm, and the others are what motion
     leaves alone.
     """
-    along_y = np.vstack([course_um, bscans.means.T[1:]])
+    along_y = np.concatenate([course_um[None], bscans.means.T[1:]])
     rows = np.flatnonzero(np.isfinite(along_y[0] + along_y[1]))
     curves = np.full((4, len(course_um)), np.nan, np.float32)
     if len(rows) < _FEWEST_ROWS or len(rows) * row_um < SHORTEST_UM:
@@ -56,7 +56,8 @@ def find_motion(course_um: Map, bscans: Rows, row_um: float) -> Motion:
         bscans.patterns[some].swapaxes(0, 1).reshape(len(spectra), -1)
         for some in (slice(0, -2, 6), slice(2, None, 6))
     )
-    within, variances = here @ further.T / here.shape[1], (here * here).mean(axis=1)
+    within = np.vecdot(here[:, None], further) / here.shape[1]
+    variances = np.vecdot(here, here) / here.shape[1]
     banded = spectra * bands.ridges
     covariance = banded @ banded.T / count + (within + within.T) / 2
     explained = _cue_weights(covariance, variances) @ banded[1:]

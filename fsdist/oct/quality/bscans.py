@@ -25,7 +25,7 @@ class Bscans(NamedTuple):
 
 def check_bscans(traces: Traces, skin: Mask, voxel_y_um: float) -> Bscans:
     """A B-scan is blank if it is one value throughout, or lacks the skin that those around have."""
-    widths = np.count_nonzero(skin, axis=1)
+    widths = skin.sum(axis=1)
     with_skin = widths > _LEAST_WIDTH * widths.max(initial=0)
     on_skin = with_skin.repeat(SIDE)
     blank, air = np.zeros(len(on_skin), bool), np.nan

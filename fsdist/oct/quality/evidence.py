@@ -43,7 +43,8 @@ def score_layers(layers: Layers, traces: Traces, scanner: Scanner) -> dict[str, 
     blank = bscans.blank.reshape(-1, SIDE).any(axis=1)
     whole = np.flatnonzero(~blank)
     loss, band = sudden_loss(outer[whole], glass[whole], voxel)
-    levels, air = _in_decibels(traces, bscans.air, volume_scale(layers.candidates))
+    scale = volume_scale(layers.candidates)
+    levels, air = _in_decibels(traces, bscans.air, scale)
     steady = measure_steadiness(layers, levels, bscans.blank, voxel)
 
     cues = np.empty((4, *outer.shape), np.float32)
@@ -90,6 +91,7 @@ def score_layers(layers: Layers, traces: Traces, scanner: Scanner) -> dict[str, 
         "outer_surface": layers.outer_surface,
         "inner_surface": layers.inner_surface,
         "speckle_renewal": traces.renewal,
+        "grey_scale": np.array(scale),
     }
 
 

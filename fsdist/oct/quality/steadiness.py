@@ -34,7 +34,7 @@ def measure_steadiness(layers: Layers, traces: Traces, blank: Mask, voxel: Voxel
     near = np.where(outer - glass > VALLEY_UM / voxel.z, np.float32(np.nan), outer)
     on_glass = glass == glass
     shape = np.where(on_glass, glass, layers.outer_surface) + 0 * near
-    widths = np.count_nonzero(shape == shape, axis=1)
+    widths = (shape == shape).sum(axis=1)
     wide = widths > _LEAST_WIDTH * widths.max(initial=0)
     if on_glass.any():
         wide &= _is_the_glass(glass, voxel.z)

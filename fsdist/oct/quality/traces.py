@@ -167,7 +167,8 @@ def _trace(
 ) -> None:
     _, width, depth = slab.shape
     zero = spread(0)
-    for y in range(len(cues)):
+    # The B-scans that were searched last may still be in the processor's cache.
+    for y in range(len(cues) - 1, -1, -1):
         band = y // SIDE
         black, white = spread(levels[band, 0]), spread(levels[band, 1])
         scale = spread(1) / (white - black)
@@ -178,8 +179,8 @@ def _trace(
             top, under = first + tops[band, column], first + unders[band, column]
             # The processor cannot guess which part of each A-scan comes next, and would wait.
             for x in range(SIDE):
-                prefetch_span(slab, top + (width + x) * depth, len(at_surface))
-                prefetch_span(slab, under + (width + x) * depth, len(at_dermis))
+                prefetch_span(slab, top + (x - width) * depth, len(at_surface))
+                prefetch_span(slab, under + (x - width) * depth, len(at_dermis))
             masses = moments = lights = dermis = zero
             for z in range(0, len(at_surface), _BLOCK):
                 level, summed = _levels(slab, top + z, black, white), y * len(line) + z

@@ -79,10 +79,10 @@ def judge(evidence: Mapping[str, ArrayLike], thresholds: Thresholds) -> dict[str
     applies = _explanations(values, fails) | {"too_small": too_small}
     applies = {name: flags & (rejected | too_small) for name, flags in applies.items()}
     applies |= {"tremor": (tremor > 1) | slipped, "none": np.ones_like(unjudged)}
-    first = np.argmax([unjudged, *(applies[name] for name in DEFECTS)], axis=0)
+    first = np.array([unjudged, *(applies[name] for name in DEFECTS)]).argmax(axis=0)
 
     nearness = np.minimum(stack.T, 1) ** [2 if name in _UTILITY else 4 for name in loads]
-    margin = np.prod(2 / (1 + nearness) - 1, axis=-1)
+    margin = (2 / (1 + nearness) - 1).prod(axis=-1)
     margin *= 1 - _TREMOR_COST * tremor**2 / (1 + tremor**2)
     quality = np.where(rejected, 100 / (1 + worst**2), PASS_MARK + (100 - PASS_MARK) * margin)
     return {
@@ -102,10 +102,8 @@ def _loads(values: Mapping[str, np.ndarray], thresholds: Thresholds) -> dict[str
             by_limit[name] = 2 ** np.minimum(beyond, 30)
         else:
             by_limit[name] = limit / (value + 1e-9) if is_floor else value / limit
-    loads = {
-        name: np.fmax(np.minimum(by_limit[limits[0]], by_limit[limits[-1]]), 0)
-        for name, limits in REQUIREMENTS.items()
-    }
+    first, last = ([by_limit[names[end]] for names in REQUIREMENTS.values()] for end in (0, -1))
+    loads = dict(zip(REQUIREMENTS, np.fmax(np.minimum(first, last), 0), strict=True))
     return loads | {"steadiness shown": _HOPELESS * too_little_skin(values)}
 
 
