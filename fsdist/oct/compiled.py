@@ -35,7 +35,9 @@ ordered_kernel = compiling.kernel(fastmath=_ORDERED_MATH, _nrt=False)
 
 def step(function: Function, fastmath: set[str] = _FAST_MATH) -> Function:
     """Compile a part of a kernel. It cannot allocate, and so pays nothing for its slices."""
-    options: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
+    # Inlined, or the process that compiled it would run other machine code than those that load
+    # it, and round differently.
+    options: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "forceinline": True}
     return cast(Function, njit(error_model="numpy", fastmath=fastmath, **options)(function))
 
 
