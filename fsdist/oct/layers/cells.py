@@ -93,7 +93,7 @@ def _mean_cells(
 ) -> None:
     bands, _, depth = sums.shape
     share = np.float32(1 / (3 * ASCANS * len(rows)))
-    for band in range(bands):
+    for band in range(bands - 1, -1, -1):  # the last sums are still in the cache
         for x in range(len(columns)):
             left, middle, right = columns[x, 0], columns[x, 1], columns[x, 2]
             a, b, c = sums[band, left], sums[band, middle], sums[band, right]

@@ -25,6 +25,7 @@ _AROUND_UM = (60, 180, 540)  # sums of three columns that add up to a mean over 
 _SHADE = 0.8  # of the light over it, as a mean over the reach: the surface has air above it
 _ONSET = 0.45  # of the contrast, just under the middle, since the dermis goes on brightening
 _PULL = 0.15  # more of it is asked for a whole reach above the path, and less so far under
+_TOGETHER = 4  # columns whose windows are read in turn, as they share a page of memory
 
 
 def fixed_lines(least: Levels, voxel: VoxelSize) -> Levels:
@@ -100,18 +101,20 @@ def _gather(
     sums: Levels, lines: Levels, columns: Indices, start: Indices, top: Indices, levels: Levels
 ) -> None:
     last = sums.shape[2] - 1
-    for x in range(len(columns)):
+    for left in range(0, len(columns), _TOGETHER):
         for band in range(len(sums)):
-            column, fixed = sums[band, columns[x]], lines[band]
-            first, highest = start[x, band], max(top[x, band], 0)
-            ahead = min(x + 1, len(columns) - 1)
-            soon = np.intp(sums[band, columns[ahead]].ctypes.data) + 2 * start[ahead, band]
-            for offset in range(0, 2 * len(levels) + CACHE_LINE, CACHE_LINE):
-                prefetch(soon + offset)
-            inside = highest <= first <= last - len(levels)
-            for z in range(len(levels)):
-                at = uint(first + z if inside else min(max(first + z, highest), last))
-                levels[z, x, band] = column[at] - fixed[at]
+            ahead = (band + 2) % len(sums)
+            for x in range(left, min(left + _TOGETHER, len(columns))):
+                column, fixed = sums[band, columns[x]], lines[band]
+                first, highest = start[x, band], max(top[x, band], 0)
+                beside = x if ahead > band else min(x + _TOGETHER, len(columns) - 1)
+                soon = np.intp(sums[ahead, columns[beside]].ctypes.data) + 2 * start[beside, ahead]
+                for offset in range(0, 2 * len(levels) + CACHE_LINE, CACHE_LINE):
+                    prefetch(soon + offset)
+                inside = highest <= first <= last - len(levels)
+                for z in range(len(levels)):
+                    at = uint(first + z if inside else min(max(first + z, highest), last))
+                    levels[z, x, band] = column[at] - fixed[at]
 
 
 @ordered_kernel
