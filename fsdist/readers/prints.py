@@ -48,11 +48,6 @@ def read_prints(inputs: Iterable[Input]) -> Iterator[PrintImage | ScanError]:
             yield from _read_from(storage, group)
 
 
-def decode_print(content: bytes) -> PrintImage:
-    """Decode one file, on a grey scale of its own."""
-    return _as_print(decode_image(content, "print", MAX_PRINT_PIXELS), list)
-
-
 def _read_from(storage: Storage, inputs: list[Input]) -> Iterator[PrintImage | ScanError]:
     scale_at = lru_cache(None)(partial(_scale_at, storage))
 

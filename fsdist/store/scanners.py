@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from fsdist.errors import FsdistError
 from fsdist.store.digests import digest_of
-from fsdist.store.documents import Document, read_document, write_document
+from fsdist.store.documents import Document, read_document
 from fsdist.store.folder import Store
 
 if TYPE_CHECKING:
@@ -57,10 +57,6 @@ def scanner_in(store: Store, document: Document | None) -> "Scanner | None":
 
 def stored_scanner(store: Store) -> "Scanner | None":
     return scanner_in(store, scanner_document(store))
-
-
-def remember_scanner(store: Store, scanner: "Scanner") -> None:
-    write_document(store, SCANNER_FILE, document_of(scanner))
 
 
 def stored_optics(store: Store) -> str:
