@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from distributed import Client
 
 import fsdist
 from benchmarks.commands import command, scratch
@@ -14,6 +13,7 @@ from benchmarks.measuring import Figure, real_data
 from fsdist.prints.matching.findings import FINDINGS
 from fsdist.runtime.summary import Progress
 from fsdist.store.views.table import read_table
+from testbed.clients import in_process_client
 from testbed.fvc import fvc_prints
 from testbed.planted_prints import Print, simulated_prints, with_faults, write_database
 
@@ -42,15 +42,7 @@ def _costs(store: Path, size: int) -> Iterator[Figure]:
     """Take the processor's time for each part, on a cluster of one thread in this process."""
     scores, scans = store.with_name("scores.parquet"), len(read_table(store))
     pairs, first_pair = scans * (scans - 1) // 2, []
-    with Client(
-        processes=False,
-        n_workers=1,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        security=True,
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-    ) as client:
+    with in_process_client() as client:
         fsdist.audit(store, limit=10, client=client)  # compiles
 
         def note(progress: Progress) -> None:

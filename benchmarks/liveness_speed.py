@@ -39,19 +39,11 @@ def against(ours, theirs, count):
 
 def whole_job(files, images, size) -> Figure:
     """Time `detect` from stored pixels to the published table, on a worker in this process."""
-    from distributed import Client
+    from testbed.clients import in_process_client
 
     with (
         tempfile.TemporaryDirectory() as scratch,
-        Client(
-            processes=False,
-            n_workers=1,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            security=True,
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        ) as client,
+        in_process_client() as client,
     ):
         store, model = Path(scratch, "store"), Path(scratch, "model")
         count = fsdist.ingest_prints(files, store, ppi=500, client=client).scans

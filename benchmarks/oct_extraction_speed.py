@@ -5,12 +5,11 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from distributed import Client
-
 import fsdist
 from benchmarks.commands import python
 from benchmarks.measuring import Figure, least_seconds
 from fsdist.simulate.oct.volume import simulate_volume
+from testbed.clients import in_process_client
 
 TARGET = "2x"
 WHOLE_FINGER = {"scanner": "zjut-eifd", "shape": (1400, 1800, 500)}
@@ -31,11 +30,7 @@ def _on_each(function: Callable[[object], object], volumes: list) -> None:
 
 def _jobs(what: str, **options: object) -> Iterator[Figure]:
     """One worker thread in this process, so that its CPU time can be counted."""
-    cluster = Client(
-        processes=False, n_workers=1, threads_per_worker=1, host="127.0.0.1", security=True,
-        dashboard_address=None, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        set_as_default=False,
-    )  # fmt: skip
+    cluster = in_process_client(set_as_default=False)
     with tempfile.TemporaryDirectory() as folder, cluster as client:
         files, store = f"{folder}/files", f"{folder}/store"
         fsdist.write_volumes(files, **options)

@@ -31,20 +31,11 @@ def real_data():
 @pytest.fixture(scope="session")
 def client():
     """A cluster inside this process, which costs nothing to start."""
-    from distributed import Client
+    from testbed.clients import in_process_client
 
     # Heartbeats sample lists in another thread, and Hypothesis fails if the global generator moves.
     importlib.import_module("dask.sizeof").random = random.Random(0)
-    with Client(
-        processes=False,
-        n_workers=1,
-        threads_per_worker=2,
-        host="127.0.0.1",
-        security=True,
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        set_as_default=False,
-    ) as client:
+    with in_process_client(threads=2, set_as_default=False) as client:
         yield client
 
 
